@@ -1,0 +1,55 @@
+/** Continuations, which run when a future is ready, and futures that the program completes. */
+#ifndef CREW_CONTINUATION_H
+#define CREW_CONTINUATION_H
+
+#include <crew/crew.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+CREW_API crew_status crew_future_then_sized(crew_future *future, crew_executor *executor,
+                                            const crew_task *task, size_t size, crew_future **next);
+
+/** Accepts a task that becomes due on executor when future is ready, however that ended.
+ *
+ * The task reads that outcome with crew_previous_outcome. Like a timer it holds no place until it
+ * is due, and ignores the overflow policy. It may have neither a delay nor a period. future may be
+ * released at once, and next is as the future of crew_submit.
+ *
+ * If executor has been shut down and runs out of other work first, the task ends cancelled with
+ * the code CREW_SHUT_DOWN. If there is no memory to queue it, the code is CREW_NO_MEMORY.
+ *
+ * Returns CREW_SHUT_DOWN, CREW_NO_MEMORY or CREW_NO_THREAD.
+ */
+static inline crew_status crew_future_then(crew_future *future, crew_executor *executor,
+                                           const crew_task *task, crew_future **next)
+{
+    return crew_future_then_sized(future, executor, task, sizeof *task, next);
+}
+
+/** Inside a continuation, the outcome that it follows, valid until the run ends. Else NULL. */
+CREW_API const crew_outcome *crew_previous_outcome(void);
+
+/** The right, and the duty, to complete one future. */
+typedef struct crew_promise crew_promise;
+
+/** Creates a future that is ready once its promise is completed or it is cancelled.
+ *
+ * The caller passes *promise to crew_promise_complete and *future to crew_future_release.
+ *
+ * Returns CREW_NO_MEMORY.
+ */
+CREW_API crew_status crew_promise_create(crew_promise **promise, crew_future **future);
+
+/** Ends the future succeeded if code is 0, else failed, and frees the promise.
+ *
+ * Returns false if the future had been cancelled; the caller then still owns value.
+ */
+CREW_API bool crew_promise_complete(crew_promise *promise, int code, void *value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+/* What the library asks of the compiler beyond C11. */
+#ifndef CREW_OS_COMPILER_H
+#define CREW_OS_COMPILER_H
+
+#include <limits.h> /* defines __GLIBC__ */
+#include <stddef.h>
+
+/* Two 64-byte lines, since processors fetch them in pairs. */
+#define CREW_CACHE_LINE 128
+
+#define crew_likely(condition) __builtin_expect(!!(condition), 1)
+#define crew_unlikely(condition) __builtin_expect(!!(condition), 0)
+#define crew_prefetch_for_write(at) __builtin_prefetch(at, 1)
+
+/* Keeps a slow path from weighing on the registers of its caller. */
+#define CREW_OUT_OF_LINE __attribute__((noinline))
+
+/* glibc keeps a little room for such variables in libraries loaded by dlopen; musl keeps none. */
+#ifdef __GLIBC__
+#define CREW_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define CREW_THREAD_LOCAL _Thread_local
+#endif
+
+#define crew_container_of(at, type, member) ((type *)(void *)((char *)(at)-offsetof(type, member)))
+
+#define crew_min(a, b) ((a) < (b) ? (a) : (b))
+#define crew_max(a, b) ((a) > (b) ? (a) : (b))
+
+#endif

@@ -1,0 +1,124 @@
+/* The contract between the library and the platform.
+ *
+ * Nothing outside this folder reads a clock, sleeps, allocates or starts a thread. Each section
+ * below is one source file, so a test can link its own in place of any of them. No function here
+ * prints, aborts or acts on a pthread_cancel.
+ */
+#ifndef CREW_OS_OS_H
+#define CREW_OS_OS_H
+
+#include <crew/crew.h>
+
+#include "os/atomic.h"
+#include "os/compiler.h"
+
+/* ---- clock.c ---- */
+
+/* Monotonic nanoseconds, never negative. */
+crew_duration crew_os_now(void);
+
+/* One step of a busy wait. Every loop that waits for another thread or the clock calls this,
+ * crew_os_yield or crew_os_park. */
+void crew_os_relax(void);
+
+/* Offers the CPU to another thread. */
+void crew_os_yield(void);
+
+/* ---- park_futex.c or park_posix.c ---- */
+
+typedef _Atomic uint32_t crew_word;
+
+/* Sleeps while *word is expected, until unparked or the deadline. It may also return for no
+ * reason. Returns false only if the deadline has passed. */
+bool crew_os_park(crew_word *word, uint32_t expected, crew_duration deadline);
+
+/* Wake those parked on word. Only its address is used, so it may already have been freed. */
+void crew_os_unpark_one(crew_word *word);
+void crew_os_unpark_all(crew_word *word);
+
+/* ---- memory.c: each returns NULL on failure ---- */
+
+void *crew_os_allocate(size_t size);
+
+/* Zeroed, and aligned to CREW_CACHE_LINE. */
+void *crew_os_allocate_lines(size_t size);
+
+/* Frees the result of either call above. Takes NULL. */
+void crew_os_free(void *memory);
+
+/* Whole pages, which unmapping gives straight back to the system. */
+void *crew_os_map(size_t size);
+void crew_os_unmap(void *memory, size_t size);
+
+/* ---- thread.c ---- */
+
+typedef struct crew_os_thread crew_os_thread;
+
+/* Calls body(arg) on a new thread. stack_size is as in crew_config. */
+bool crew_os_thread_start(crew_os_thread **thread, size_t stack_size, crew_run_fn *body, void *arg);
+void crew_os_thread_join(crew_os_thread *thread);
+
+/* ---- unwind.c ---- */
+
+/* Calls body(arg). If that ends the thread, calls rescue(arg) as the stack unwinds. */
+void crew_os_guard(crew_run_fn *body, crew_run_fn *rescue, void *arg);
+
+/* Holds off pthread_cancel, and returns what crew_os_unshield needs to undo that. */
+int crew_os_shield(void);
+void crew_os_unshield(int previous);
+
+/* ---- traits.c: what a new thread would otherwise inherit from whoever started it ---- */
+
+enum { CREW_OS_MAX_CPUS = 4096 };
+
+typedef struct crew_os_traits {
+    unsigned long cpus[CREW_OS_MAX_CPUS / (8 * sizeof(unsigned long))];
+    int nice, policy, priority;
+} crew_os_traits;
+
+/* The calling thread's traits, with the given CPUs in place of its own if there are any. */
+void crew_os_traits_capture(crew_os_traits *traits, const unsigned *cpus, size_t cpu_count);
+
+/* Gives them to the calling thread as far as its privileges allow, and names it prefix-suffix. */
+void crew_os_traits_adopt(const crew_os_traits *traits, const char *prefix, const char *suffix);
+
+/* Asks that the calling thread's timed sleeps not be rounded up to save power. */
+void crew_os_sharpen_timers(void);
+
+/* Calls body(arg) with every signal blocked but faults and those in unblocked (CREW_SIGNAL). */
+void crew_os_with_signals_blocked(uint64_t unblocked, crew_run_fn *body, void *arg);
+
+uint64_t crew_os_thread_id(void);
+
+/* ---- cpus.c ---- */
+
+/* How many CPUs the calling thread may run on. */
+unsigned crew_os_affinity_count(void);
+
+/* The lesser of cpus and this process's cgroup quota, reading /proc and /sys below root. */
+unsigned crew_os_apply_quota(const char *root, unsigned cpus);
+
+/* ---- process.c ---- */
+
+/* How many forks lie between the first process and this one. Handles remember it. */
+extern uint16_t crew_os_generation;
+
+/* Starts counting forks. Call it before making a handle. */
+bool crew_os_watch_forks(void);
+
+/* Has on_exit called when the calling thread exits. All callers pass the same function. */
+bool crew_os_at_thread_exit(crew_run_fn *on_exit);
+
+/* ---- bell.c: a descriptor that is readable from a ring until the next hush ---- */
+
+typedef struct crew_os_bell {
+    int read_end, write_end;
+} crew_os_bell;
+
+/* Sets errno on failure. */
+bool crew_os_bell_open(crew_os_bell *bell);
+void crew_os_bell_ring(const crew_os_bell *bell);
+void crew_os_bell_hush(const crew_os_bell *bell);
+void crew_os_bell_close(const crew_os_bell *bell);
+
+#endif
