@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.21)
+
+include(cmake/Version.cmake)
+project(crew VERSION ${CREW_VERSION} LANGUAGES C
+    DESCRIPTION "Thread pools, futures and timers for C")
+
+option(CREW_PORTABLE_PARKING "Park threads on condition variables, even on Linux" OFF)
+option(CREW_WERROR "Treat compiler warnings as errors" OFF)
+
+# Inside another project's build, crew adds its libraries and changes no setting.
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Defaults.cmake)
+endif()
+
+include(cmake/Library.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+    option(BUILD_TESTING "Build the tests, which need cmocka" ON)
+    option(CREW_BUILD_BENCH "Build the benchmarks, which need the peer libraries" OFF)
+
+    if(BUILD_TESTING)
+        enable_testing()
+    endif()
+    foreach(part admin tools examples)
+        if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+            add_subdirectory(${part})
+        endif()
+    endforeach()
+    if(BUILD_TESTING)
+        add_subdirectory(tests)
+    endif()
+    if(CREW_BUILD_BENCH)
+        add_subdirectory(bench)
+    endif()
+endif()

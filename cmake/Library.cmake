@@ -1,0 +1,64 @@
+# The core library: crew::crew is shared and crew::static is static.
+
+include(CheckCCompilerFlag)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+file(GLOB CREW_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
+if(CREW_PORTABLE_PARKING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    list(REMOVE_ITEM CREW_SOURCES ${PROJECT_SOURCE_DIR}/src/os/park_futex.c)
+else()
+    list(REMOVE_ITEM CREW_SOURCES ${PROJECT_SOURCE_DIR}/src/os/park_posix.c)
+endif()
+
+check_c_compiler_flag("-Werror -fno-semantic-interposition" CREW_HAVE_NO_INTERPOSITION)
+check_c_compiler_flag("-Werror -fno-plt" CREW_HAVE_NO_PLT)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+    check_c_compiler_flag("-Werror -mprfchw" CREW_HAVE_PREFETCHW)
+endif()
+
+# Gives a target the public headers, and passes them on to whatever links it.
+function(crew_public_interface target)
+    target_include_directories(${target} PUBLIC
+        $<BUILD_INTERFACE:${crew_SOURCE_DIR}/include>
+        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${target} PUBLIC Threads::Threads)
+endfunction()
+
+# Compiles a target as the library is compiled. Tests use it to rebuild CREW_SOURCES with parts of
+# src/os/ replaced.
+function(crew_library_options target)
+    crew_public_interface(${target})
+    target_include_directories(${target} PRIVATE ${crew_SOURCE_DIR}/src)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    target_compile_options(${target} PRIVATE
+        $<$<BOOL:${CREW_HAVE_NO_INTERPOSITION}>:-fno-semantic-interposition>
+        $<$<BOOL:${CREW_HAVE_NO_PLT}>:-fno-plt>
+        $<$<BOOL:${CREW_HAVE_PREFETCHW}>:-mprfchw>)
+    set_target_properties(${target} PROPERTIES
+        C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
+        C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# Gives a shared library its soname, and has it export only versioned crew_ symbols.
+function(crew_shared_library_options target)
+    set(script ${crew_SOURCE_DIR}/cmake/exports.map)
+    set_target_properties(${target} PROPERTIES
+        VERSION ${crew_VERSION} SOVERSION ${crew_VERSION_MAJOR} LINK_DEPENDS ${script})
+    if(NOT APPLE)
+        target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+    endif()
+endfunction()
+
+add_library(crew_objects OBJECT ${CREW_SOURCES})
+crew_library_options(crew_objects)
+
+add_library(crew SHARED $<TARGET_OBJECTS:crew_objects>)
+add_library(crew::crew ALIAS crew)
+crew_public_interface(crew)
+crew_shared_library_options(crew)
+
+add_library(crew_static STATIC $<TARGET_OBJECTS:crew_objects>)
+add_library(crew::static ALIAS crew_static)
+crew_public_interface(crew_static)
+set_target_properties(crew_static PROPERTIES OUTPUT_NAME crew EXPORT_NAME static)
