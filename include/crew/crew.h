@@ -169,7 +169,7 @@ typedef struct crew_task {
  *
  * They run with no lock of the library held and may call it. dropped and terminated run on
  * whichever thread causes them, which can be inside a submit, a cancel or a shutdown. The task and
- * outcome pointers are valid during the call only.
+ * outcome pointers are valid during the call only, and the task's delay reads as zero.
  */
 typedef struct crew_hooks {
     void *context;
@@ -186,10 +186,10 @@ typedef struct crew_hooks {
     void *reserved[4];
 } crew_hooks;
 
-/** Starts and joins a pool's workers in place of pthread_create and pthread_join.
+/** Starts and joins a pool's workers, and its timer thread, in place of pthreads.
  *
  * Set both functions or neither. They must not call the pool. The factory's threads keep the
- * stack, affinity, priority and name that it gave them, and start with the pool's signal mask.
+ * stack, affinity, priority and name that it gave them, and get the pool's signal mask.
  */
 typedef struct crew_thread_factory {
     void *context;
@@ -240,7 +240,7 @@ typedef struct crew_config {
     size_t queue_capacity;    /**< 0 is direct hand-off; or CREW_UNBOUNDED */
     crew_growth growth;
     crew_overflow overflow;
-    unsigned reruns_after_death; /**< for every task; adds to the task's own retries */
+    unsigned reruns_after_death; /**< adds to each task's retries; 65,535 and up is no limit */
     size_t stack_size; /**< rounded up; 0 is the platform's default, and at least 1 MiB */
     crew_hooks hooks;
     crew_overflow_fn *overflow_handler;

@@ -85,8 +85,11 @@ void crew_os_traits_adopt(const crew_os_traits *traits, const char *prefix, cons
 /* Asks that the calling thread's timed sleeps not be rounded up to save power. */
 void crew_os_sharpen_timers(void);
 
-/* Calls body(arg) with every signal blocked but faults and those in unblocked (CREW_SIGNAL). */
-void crew_os_with_signals_blocked(uint64_t unblocked, crew_run_fn *body, void *arg);
+/* Calls body(arg) with asynchronous signals blocked, so that a thread it starts can receive none. */
+void crew_os_with_signals_blocked(crew_run_fn *body, void *arg);
+
+/* Has the calling thread block every signal but faults and those in unblocked (CREW_SIGNAL). */
+void crew_os_set_signal_mask(uint64_t unblocked);
 
 uint64_t crew_os_thread_id(void);
 
@@ -112,7 +115,7 @@ bool crew_os_at_thread_exit(crew_run_fn *on_exit);
 /* ---- bell.c: a descriptor that is readable from a ring until the next hush ---- */
 
 typedef struct crew_os_bell {
-    int read_end, write_end;
+    int descriptor;
 } crew_os_bell;
 
 /* Sets errno on failure. */

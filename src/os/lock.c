@@ -1,0 +1,63 @@
+#include "os/lock.h"
+
+enum { SPINNING_ROUNDS = 32, YIELDING_ROUNDS = 48 };
+enum { MUTEX_FREE, MUTEX_HELD, MUTEX_AWAITED };
+
+void crew_nap(crew_duration duration)
+{
+    crew_word nobody_wakes = 0;
+    crew_os_park(&nobody_wakes, 0, crew_os_now() + duration);
+}
+
+void crew_back_off(unsigned *round)
+{
+    if (*round >= YIELDING_ROUNDS) {
+        crew_nap(50 * CREW_MICROSECOND);
+        return;
+    }
+    if (++*round <= SPINNING_ROUNDS)
+        crew_os_relax();
+    else
+        crew_os_yield();
+}
+
+void crew_spin_lock_contended(crew_spinlock *lock)
+{
+    unsigned round = 0;
+    do
+        crew_back_off(&round);
+    while (crew_load(&lock->held, relaxed) || !crew_spin_try_lock(lock));
+}
+
+void crew_mutex_lock(crew_mutex *mutex)
+{
+    for (unsigned round = 0; round < SPINNING_ROUNDS; round++) {
+        uint32_t state = crew_load(&mutex->state, relaxed);
+        if (state == MUTEX_FREE && crew_compare_swap(&mutex->state, &state, MUTEX_HELD, acquire))
+            return;
+        crew_os_relax();
+    }
+    while (crew_swap(&mutex->state, MUTEX_AWAITED, acquire) != MUTEX_FREE)
+        crew_os_park(&mutex->state, MUTEX_AWAITED, CREW_FOREVER);
+}
+
+void crew_mutex_unlock(crew_mutex *mutex)
+{
+    if (crew_swap(&mutex->state, MUTEX_FREE, release) == MUTEX_AWAITED)
+        crew_os_unpark_one(&mutex->state);
+}
+
+bool crew_mutex_await(crew_mutex *mutex, crew_word *changes, crew_duration deadline)
+{
+    uint32_t seen = crew_load(changes, relaxed);
+    crew_mutex_unlock(mutex);
+    bool in_time = deadline != 0 && crew_os_park(changes, seen, deadline);
+    crew_mutex_lock(mutex);
+    return in_time;
+}
+
+void crew_announce(crew_word *changes)
+{
+    crew_fetch_add(changes, 1, release);
+    crew_os_unpark_all(changes);
+}

@@ -1,0 +1,64 @@
+/* The library's two locks. Zeroed memory is an unlocked lock, and either may be freed as soon as
+ * it has been unlocked. */
+#ifndef CREW_OS_LOCK_H
+#define CREW_OS_LOCK_H
+
+#include "os/os.h"
+
+/* Waits a little longer on each call: it spins, then yields, then naps. The naps let a preempted
+ * lock holder run even if its priority is lower. *round starts at zero. */
+void crew_back_off(unsigned *round);
+
+void crew_nap(crew_duration duration);
+
+/* For sections of a few instructions. It costs one atomic operation where a mutex costs two. */
+typedef struct crew_spinlock {
+    atomic_bool held;
+} crew_spinlock;
+
+/* The swap is sequentially consistent for the sake of crew_spin_await_unlock. */
+static inline bool crew_spin_try_lock(crew_spinlock *lock)
+{
+    return !crew_swap(&lock->held, true, seq_cst);
+}
+
+void crew_spin_lock_contended(crew_spinlock *lock);
+
+static inline void crew_spin_lock(crew_spinlock *lock)
+{
+    if (crew_unlikely(!crew_spin_try_lock(lock)))
+        crew_spin_lock_contended(lock);
+}
+
+static inline void crew_spin_unlock(crew_spinlock *lock)
+{
+    crew_store(&lock->held, false, release);
+}
+
+/* Waits out the current holder, without taking the lock or writing to its cache line.
+ *
+ * This is the reader's half of the handshake on which all waking rests. One side changes data
+ * under the lock, and loads a flag before unlocking. The other sets the flag, calls this, and
+ * reads the data. If the flag's accesses are seq_cst, at least one of them sees the other. */
+static inline void crew_spin_await_unlock(crew_spinlock *lock)
+{
+    for (unsigned round = 0; crew_load(&lock->held, seq_cst);)
+        crew_back_off(&round);
+}
+
+/* For longer sections. Its waiters sleep. */
+typedef struct crew_mutex {
+    crew_word state;
+} crew_mutex;
+
+void crew_mutex_lock(crew_mutex *mutex);
+void crew_mutex_unlock(crew_mutex *mutex);
+
+/* Unlocks, parks until *changes moves or the deadline, and locks again. Returns false only if the
+ * deadline has passed. */
+bool crew_mutex_await(crew_mutex *mutex, crew_word *changes, crew_duration deadline);
+
+/* Moves *changes and wakes all who await it. */
+void crew_announce(crew_word *changes);
+
+#endif

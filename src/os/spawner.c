@@ -1,0 +1,59 @@
+#include "os/spawner.h"
+
+typedef struct spawning {
+    const crew_spawner *spawner;
+    crew_run_fn *body;
+    void *arg;
+    void *thread;
+    bool started;
+} spawning;
+
+void crew_spawner_init(crew_spawner *spawner, const crew_config *config)
+{
+    spawner->name = config->name;
+    spawner->stack_size = config->stack_size;
+    spawner->unblocked_signals = config->unblocked_signals;
+    spawner->factory = config->thread_factory;
+    crew_os_traits_capture(&spawner->traits, config->cpus, config->cpu_count);
+}
+
+static void start_spawning(void *arg)
+{
+    spawning *job = arg;
+    const crew_thread_factory *factory = &job->spawner->factory;
+    if (factory->start) {
+        job->started = factory->start(factory->context, job->body, job->arg, &job->thread) == 0;
+        return;
+    }
+    crew_os_thread *thread = NULL;
+    job->started = crew_os_thread_start(&thread, job->spawner->stack_size, job->body, job->arg);
+    job->thread = thread;
+}
+
+bool crew_spawn(const crew_spawner *spawner, void **thread, crew_run_fn *body, void *arg)
+{
+    spawning job = {.spawner = spawner, .body = body, .arg = arg};
+    int shield = crew_os_shield();
+    crew_os_with_signals_blocked(start_spawning, &job);
+    crew_os_unshield(shield);
+    if (job.started)
+        *thread = job.thread;
+    return job.started;
+}
+
+void crew_spawned(const crew_spawner *spawner, const char *name_suffix)
+{
+    crew_os_set_signal_mask(spawner->unblocked_signals);
+    if (!spawner->factory.start)
+        crew_os_traits_adopt(&spawner->traits, spawner->name, name_suffix);
+}
+
+void crew_spawner_join(const crew_spawner *spawner, void *thread)
+{
+    int shield = crew_os_shield();
+    if (spawner->factory.join)
+        spawner->factory.join(spawner->factory.context, thread);
+    else
+        crew_os_thread_join(thread);
+    crew_os_unshield(shield);
+}

@@ -1,0 +1,25 @@
+/* Starts an executor's threads, so that they take after it and not after whoever needed one. */
+#ifndef CREW_OS_SPAWNER_H
+#define CREW_OS_SPAWNER_H
+
+#include "os/os.h"
+
+/* Constant once made. */
+typedef struct crew_spawner {
+    const char *name;
+    size_t stack_size;
+    uint64_t unblocked_signals;
+    crew_thread_factory factory;
+    crew_os_traits traits;
+} crew_spawner;
+
+/* Borrows config->name. */
+void crew_spawner_init(crew_spawner *spawner, const crew_config *config);
+
+/* Calls body(arg) on a new thread, whose first call must be crew_spawned. */
+bool crew_spawn(const crew_spawner *spawner, void **thread, crew_run_fn *body, void *arg);
+void crew_spawned(const crew_spawner *spawner, const char *name_suffix);
+
+void crew_spawner_join(const crew_spawner *spawner, void *thread);
+
+#endif

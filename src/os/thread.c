@@ -1,0 +1,56 @@
+#include "os/os.h"
+
+#include <pthread.h>
+
+/* Stack sizes are multiples of the largest page size in use, which is also the least allowed. */
+enum { STACK_GRAIN = 64 * 1024, LEAST_DEFAULT_STACK = 1024 * 1024 };
+
+struct crew_os_thread {
+    pthread_t id;
+    crew_run_fn *body;
+    void *arg;
+};
+
+static void *thread_entry(void *arg)
+{
+    crew_os_thread *thread = arg;
+    thread->body(thread->arg);
+    return NULL;
+}
+
+static bool set_stack_size(pthread_attr_t *attributes, size_t size)
+{
+    if (size == 0) {
+        pthread_attr_getstacksize(attributes, &size);
+        size = crew_max(size, LEAST_DEFAULT_STACK);
+    }
+    /* The C library keeps thread-local storage on the stack, so leave it a grain of its own. */
+    size = (size + STACK_GRAIN - 1) / STACK_GRAIN * STACK_GRAIN + STACK_GRAIN;
+    return pthread_attr_setstacksize(attributes, size) == 0;
+}
+
+bool crew_os_thread_start(crew_os_thread **thread, size_t stack_size, crew_run_fn *body, void *arg)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    crew_os_thread *made = crew_os_allocate(sizeof *made);
+    if (made)
+        *made = (crew_os_thread){.body = body, .arg = arg};
+    bool started = made && set_stack_size(&attributes, stack_size) &&
+                   pthread_create(&made->id, &attributes, thread_entry, made) == 0;
+    pthread_attr_destroy(&attributes);
+    if (started)
+        *thread = made;
+    else
+        crew_os_free(made);
+    return started;
+}
+
+void crew_os_thread_join(crew_os_thread *thread)
+{
+    int shield = crew_os_shield();
+    pthread_join(thread->id, NULL);
+    crew_os_unshield(shield);
+    crew_os_free(thread);
+}

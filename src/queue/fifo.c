@@ -1,0 +1,174 @@
+#include "queue/fifo.h"
+
+#include <string.h>
+
+/* Sizes in bytes. A checker can shrink every small block to make boundaries common. */
+#ifndef CREW_FIFO_TINY_BLOCKS
+enum { SMALLEST_BLOCK = 256, LARGEST_SMALL_BLOCK = 4096 };
+#else
+enum { SMALLEST_BLOCK = 48, LARGEST_SMALL_BLOCK = 48 };
+#endif
+
+/* A deep backlog lives in mapped blocks. Unlike malloc's, their pages certainly go back. */
+enum { SMALLEST_MAPPED_BLOCK = 32 * 1024, LARGEST_MAPPED_BLOCK = 256 * 1024 };
+
+enum { MOST_SPARES = 4 };
+
+static size_t block_size(const crew_block *block)
+{
+    return sizeof *block + block->capacity * sizeof(crew_slot);
+}
+
+static bool is_mapped(const crew_block *block)
+{
+    return block_size(block) >= SMALLEST_MAPPED_BLOCK;
+}
+
+/* A mapped block is at most a sixteenth of the backlog, which bounds the waste. */
+static crew_block *make_block(size_t backlog)
+{
+    bool mapped = backlog >= SMALLEST_MAPPED_BLOCK;
+    size_t wanted = mapped ? crew_min(backlog, LARGEST_MAPPED_BLOCK)
+                           : crew_min(backlog * 4 * sizeof(crew_slot), LARGEST_SMALL_BLOCK);
+    size_t size = SMALLEST_BLOCK;
+    while (size * 2 <= wanted)
+        size *= 2;
+    size = mapped ? crew_max(size, SMALLEST_MAPPED_BLOCK) : size;
+    crew_block *block = mapped ? crew_os_map(size) : crew_os_allocate(size);
+    if (block)
+        block->capacity = (uint32_t)((size - sizeof *block) / sizeof(crew_slot));
+    return block;
+}
+
+static void free_block(crew_block *block)
+{
+    if (is_mapped(block))
+        crew_os_unmap(block, block_size(block));
+    else
+        crew_os_free(block);
+}
+
+static void recycle_block(crew_fifo *fifo, crew_block *block)
+{
+    uint32_t spares = fifo->spare ? fifo->spare->spares : 0;
+    if (is_mapped(block) || spares == MOST_SPARES) {
+        free_block(block);
+        return;
+    }
+    block->spares = spares + 1;
+    block->next = fifo->spare;
+    fifo->spare = block;
+}
+
+bool crew_fifo_extend(crew_fifo *fifo)
+{
+    if (fifo->tail && fifo->tail_index < fifo->tail->capacity)
+        return true;
+    /* The spares stay out of a deep backlog, so that they are there when it has drained. */
+    size_t backlog = crew_load(&fifo->length, relaxed);
+    crew_block *block = backlog < SMALLEST_MAPPED_BLOCK ? fifo->spare : NULL;
+    if (block)
+        fifo->spare = block->next;
+    else
+        block = make_block(backlog);
+    if (!block)
+        return false;
+    block->next = NULL;
+    *(fifo->tail ? &fifo->tail->next : &fifo->head) = block;
+    fifo->tail = block;
+    fifo->tail_index = 0;
+    return true;
+}
+
+void crew_fifo_retire_head(crew_fifo *fifo)
+{
+    crew_block *head = fifo->head;
+    fifo->head_index = 0;
+    if (head == fifo->tail) {
+        fifo->tail_index = 0;
+        if (!is_mapped(head))
+            return;
+        fifo->tail = NULL;
+    }
+    fifo->head = head->next;
+    recycle_block(fifo, head);
+}
+
+size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
+{
+    size_t length = crew_load(&from->length, relaxed);
+    size_t wanted = crew_min(most, length);
+    size_t moved = 0;
+    while (moved < wanted && crew_fifo_extend(to)) {
+        size_t available = from->head->capacity - from->head_index;
+        size_t room = to->tail->capacity - to->tail_index;
+        size_t count = crew_min(wanted - moved, crew_min(available, room));
+        memcpy(&to->tail->slots[to->tail_index], &from->head->slots[from->head_index],
+               count * sizeof(crew_slot));
+        to->tail_index = (uint16_t)(to->tail_index + count);
+        from->head_index = (uint16_t)(from->head_index + count);
+        crew_count(&to->length, count);
+        moved += count;
+        if (count == available || moved == length)
+            crew_fifo_retire_head(from);
+    }
+    crew_store(&from->length, length - moved, release);
+    return moved;
+}
+
+size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot))
+{
+    size_t length = crew_load(&fifo->length, relaxed);
+    if (length == 0)
+        return 0;
+    crew_block *reading = fifo->head;
+    crew_block *writing = fifo->head;
+    size_t read_index = fifo->head_index;
+    size_t write_index = fifo->head_index;
+    size_t kept = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (read_index == reading->capacity) {
+            reading = reading->next;
+            read_index = 0;
+        }
+        crew_slot slot = reading->slots[read_index++];
+        if (remove(slot))
+            continue;
+        if (write_index == writing->capacity) {
+            writing = writing->next;
+            write_index = 0;
+        }
+        writing->slots[write_index++] = slot;
+        kept++;
+    }
+
+    while (writing->next) {
+        crew_block *unused = writing->next;
+        writing->next = unused->next;
+        recycle_block(fifo, unused);
+    }
+    fifo->tail = writing;
+    fifo->tail_index = (uint16_t)write_index;
+    crew_store(&fifo->length, kept, release);
+    if (kept == 0)
+        crew_fifo_retire_head(fifo);
+    return length - kept;
+}
+
+static void free_chain(crew_block *block)
+{
+    while (block) {
+        crew_block *next = block->next;
+        free_block(block);
+        block = next;
+    }
+}
+
+void crew_fifo_clear(crew_fifo *fifo)
+{
+    free_chain(fifo->head);
+    free_chain(fifo->spare);
+    fifo->head = fifo->tail = fifo->spare = NULL;
+    fifo->head_index = fifo->tail_index = 0;
+    crew_store(&fifo->length, 0, release);
+}

@@ -1,0 +1,79 @@
+/* An unbounded first-in first-out queue of two-word slots, kept in a chain of blocks.
+ *
+ * The caller supplies the locking; only the length may be read without it. Zeroed memory is an
+ * empty fifo. Blocks grow with the backlog and are freed as it drains, all but a few small ones.
+ */
+#ifndef CREW_QUEUE_FIFO_H
+#define CREW_QUEUE_FIFO_H
+
+#include "os/os.h"
+
+typedef struct crew_slot {
+    crew_run_fn *run;
+    void *arg;
+} crew_slot;
+
+typedef struct crew_block {
+    struct crew_block *next;
+    uint32_t capacity;
+    uint32_t spares; /* while it is a spare: how many are in the chain that it heads */
+    crew_slot slots[];
+} crew_block;
+
+typedef struct crew_fifo {
+    crew_block *head, *tail; /* both NULL, or the tail is the only block that may be empty */
+    crew_block *spare;
+    _Atomic size_t length;
+    uint16_t head_index, tail_index;
+} crew_fifo;
+
+/* Makes room for one more slot. Once this has succeeded, a push to the empty fifo never fails. */
+bool crew_fifo_extend(crew_fifo *fifo);
+
+/* Private: moves on from a head block that has no more slots to give. */
+void crew_fifo_retire_head(crew_fifo *fifo);
+
+static inline size_t crew_fifo_length(const crew_fifo *fifo)
+{
+    return crew_load(&fifo->length, acquire);
+}
+
+/* Returns false, and changes nothing, if memory has run out. */
+static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
+{
+    if (crew_unlikely(!fifo->tail || fifo->tail_index == fifo->tail->capacity) &&
+        !crew_fifo_extend(fifo))
+        return false;
+    crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
+    *at = slot;
+    /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
+    crew_prefetch_for_write((void *)((uintptr_t)at + 256)); /* NOLINT(performance-no-int-to-ptr) */
+    crew_count(&fifo->length, 1);
+    return true;
+}
+
+/* Returns false if the fifo is empty. */
+static inline bool crew_fifo_pop(crew_fifo *fifo, crew_slot *slot)
+{
+    size_t length = crew_load(&fifo->length, relaxed);
+    if (length == 0)
+        return false;
+    *slot = fifo->head->slots[fifo->head_index++];
+    crew_store(&fifo->length, length - 1, release);
+    if (crew_unlikely(length == 1 || fifo->head_index == fifo->head->capacity))
+        crew_fifo_retire_head(fifo);
+    return true;
+}
+
+/* Moves up to `most` of the oldest slots to the end of `to`, and returns how many. It moves fewer
+ * if memory runs out, and loses none. */
+size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most);
+
+/* Removes the slots for which `remove` returns true, and returns how many. The rest keep their
+ * order. It allocates nothing. */
+size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot));
+
+/* Frees all its memory, and leaves it empty. */
+void crew_fifo_clear(crew_fifo *fifo);
+
+#endif
