@@ -1,0 +1,108 @@
+# One program for crew and one for each peer that is installed. README.md describes them.
+
+enable_language(CXX)
+find_package(Threads REQUIRED)
+
+set(CREW_BENCH_CONDA "" CACHE PATH "A conda environment with libdispatch, taskflow and tbb-devel")
+
+add_library(bench_harness STATIC native/harness.cpp native/array.cpp)
+target_include_directories(bench_harness PUBLIC native)
+target_compile_options(bench_harness PUBLIC -O3)
+target_link_libraries(bench_harness PUBLIC Threads::Threads)
+
+# The JVM vectorises the loop's body for this processor, so the other languages must too.
+set_source_files_properties(native/array.cpp PROPERTIES COMPILE_OPTIONS -march=native)
+
+add_custom_target(bench_programs)
+
+function(bench_program name)
+    add_executable(bench_${name} ${ARGN})
+    target_link_libraries(bench_${name} PRIVATE bench_harness)
+    add_dependencies(bench_programs bench_${name})
+endfunction()
+
+# Builds native/peers/<adapter>.cpp if its HEADER and LIBRARY are found. With CONDA, looks only there.
+function(bench_peer name adapter)
+    cmake_parse_arguments(PARSE_ARGV 2 peer CONDA "HEADER;LIBRARY" "")
+    set(where PATH_SUFFIXES include lib cthreadpool)
+    if(peer_CONDA)
+        list(APPEND where PATHS ${CREW_BENCH_CONDA} NO_DEFAULT_PATH)
+    endif()
+    find_path(headers ${peer_HEADER} ${where} NO_CACHE)
+    if(peer_LIBRARY)
+        find_library(library ${peer_LIBRARY} ${where} NO_CACHE)
+    endif()
+    if(headers AND (library OR NOT peer_LIBRARY))
+        bench_program(${name} native/peers/${adapter}.cpp)
+        target_include_directories(bench_${name} SYSTEM PRIVATE ${headers})
+        target_link_libraries(bench_${name} PRIVATE ${library})
+        if(peer_CONDA)
+            # conda's libraries need its newer libstdc++, which the run path supplies.
+            target_link_options(bench_${name} PRIVATE LINKER:--allow-shlib-undefined)
+        endif()
+    endif()
+endfunction()
+
+bench_program(crew native/peers/crew.cpp native/peers/crew_features.cpp)
+target_link_libraries(bench_crew PRIVATE crew::crew)
+
+bench_program(futex native/peers/futex.cpp)
+bench_peer(asio asio HEADER asio.hpp)
+bench_peer(libuv libuv HEADER uv.h LIBRARY uv)
+bench_peer(pthreadpool pthreadpool HEADER pthreadpool.h LIBRARY pthreadpool)
+bench_peer(tbb tbb HEADER tbb/task_arena.h LIBRARY tbb)
+bench_peer(tbb-conda tbb CONDA HEADER tbb/task_arena.h LIBRARY tbb)
+bench_peer(libdispatch libdispatch CONDA HEADER dispatch/dispatch.h LIBRARY dispatch)
+
+bench_peer(taskflow taskflow CONDA HEADER taskflow/taskflow.hpp)
+if(TARGET bench_taskflow)
+    target_compile_features(bench_taskflow PRIVATE cxx_std_20)
+endif()
+
+# Debian ships C-Thread-Pool as source.
+find_file(CTHREADPOOL_SOURCE thpool.c PATH_SUFFIXES share/cthreadpool)
+if(CTHREADPOOL_SOURCE)
+    bench_peer(cthreadpool cthreadpool HEADER thpool.h)
+    target_sources(bench_cthreadpool PRIVATE ${CTHREADPOOL_SOURCE})
+    set_source_files_properties(${CTHREADPOOL_SOURCE} PROPERTIES COMPILE_OPTIONS -w)
+endif()
+
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+    pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
+endif()
+if(GLIB_FOUND)
+    bench_program(glib native/peers/glib.cpp)
+    target_link_libraries(bench_glib PRIVATE PkgConfig::GLIB)
+endif()
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+    bench_program(openmp native/peers/openmp.cpp)
+    target_link_libraries(bench_openmp PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+find_package(Java 17 QUIET COMPONENTS Development)
+if(Java_FOUND)
+    include(UseJava)
+    set(CMAKE_JAVA_COMPILE_FLAGS -Xlint:all,-serial $<$<BOOL:${CREW_WERROR}>:-Werror>)
+    file(GLOB java_sources CONFIGURE_DEPENDS java/*.java)
+    add_jar(bench_jdk ${java_sources} ENTRY_POINT Main)
+    add_dependencies(bench_programs bench_jdk)
+endif()
+
+# Cargo works on a copy of the manifest, so that its lock file lands in the build folder.
+find_program(CARGO cargo)
+find_path(DEBIAN_CRATES registry PATH_SUFFIXES share/cargo)
+file(GLOB rayon_crate ${DEBIAN_CRATES}/registry/rayon-1*)
+if(CARGO AND rayon_crate)
+    configure_file(rust/Cargo.toml.in rust/Cargo.toml @ONLY)
+    configure_file(rust/config.toml.in rust/.cargo/config.toml @ONLY)
+    add_custom_command(OUTPUT bench_rayon
+        COMMAND ${CARGO} build --quiet --release
+        COMMAND ${CMAKE_COMMAND} -E copy target/release/bench_rayon ..
+        WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/rust
+        DEPENDS rust/main.rs rust/Cargo.toml.in rust/config.toml.in)
+    add_custom_target(bench_rust ALL DEPENDS bench_rayon)
+    add_dependencies(bench_programs bench_rust)
+endif()

@@ -1,0 +1,1 @@
+"""Runs crew's benchmarks beside its peers. ../README.md describes the method."""

@@ -1,0 +1,104 @@
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.ThreadPoolExecutor.CallerRunsPolicy;
+import java.util.function.Supplier;
+
+/** The JDK's peers. Takes the name of one, then the arguments of a native program. */
+final class Main {
+    private static final Map<String, Runnable> WORKLOADS = new HashMap<>();
+
+    private Main() {}
+
+    private static void offerPool(Supplier<ExecutorService> pool) {
+        WORKLOADS.put("post", () -> Pools.post(pool.get()));
+        WORKLOADS.put("producers", () -> Pools.post(pool.get()));
+        WORKLOADS.put("tree", () -> Pools.tree(pool.get()));
+        WORKLOADS.put("round_trip", () -> Pools.roundTrip(pool.get()));
+        WORKLOADS.put("futures", () -> Pools.futures(pool.get()));
+        WORKLOADS.put("continuations", () -> Pools.continuations(pool.get()));
+        WORKLOADS.put("work", () -> Pools.work(pool.get()));
+        WORKLOADS.put("sleep", () -> Pools.sleep(pool.get()));
+        WORKLOADS.put("trickle", () -> Pools.trickle(pool.get()));
+        WORKLOADS.put("burst", () -> Pools.burst(pool.get()));
+        WORKLOADS.put("memory", () -> Pools.memory(pool.get()));
+        WORKLOADS.put("cold", () -> Pools.cold(pool));
+    }
+
+    private static void offerThreadPoolExecutor() {
+        offerPool(Features.Fixed::new);
+        WORKLOADS.put("cached", () -> Pools.post(Executors.newCachedThreadPool(Ticks.Worker::new)));
+        WORKLOADS.put("block", () -> Features.overflow(Features::waitForRoom));
+        WORKLOADS.put("fail", () -> Features.overflow(Features::discard));
+        WORKLOADS.put("caller_runs", () -> Features.overflow(new CallerRunsPolicy()));
+        WORKLOADS.put("discard", () -> Features.overflow(Features::discard));
+        WORKLOADS.put("discard_oldest", () -> Features.overflow(Features::discardOldest));
+        WORKLOADS.put("custom", () -> Features.overflow((task, pool) -> task.run()));
+        WORKLOADS.put("hooks", Features::hooks);
+        WORKLOADS.put("priorities", Features::priorities);
+        WORKLOADS.put("done", Features::done);
+        WORKLOADS.put("groups", Features::groups);
+        WORKLOADS.put("cancel", Features::cancel);
+        WORKLOADS.put("stats", Features::stats);
+    }
+
+    private static ForkJoinPool newForkJoinPool() {
+        return new ForkJoinPool(Harness.parameter("threads"), Ticks.ForkJoinWorker::new, null,
+            false);
+    }
+
+    private static void offerForkJoinPool() {
+        offerPool(Main::newForkJoinPool);
+        WORKLOADS.put("fork", () -> Parallel.fork(newForkJoinPool()));
+        WORKLOADS.put("loop", () -> Parallel.loop(newForkJoinPool()));
+    }
+
+    private static void offerScheduler() {
+        WORKLOADS.put("timers", () -> new Timers().scheduleAndCancel());
+        WORKLOADS.put("timer_producers", () -> new Timers().scheduleAndCancel());
+        WORKLOADS.put("reschedule", () -> new Timers().reschedule());
+        WORKLOADS.put("fire", () -> new Timers().fire());
+        WORKLOADS.put("lateness", () -> new Timers().lateness());
+        WORKLOADS.put("timer_memory", () -> new Timers().memory());
+    }
+
+    private static void offer(String peer) {
+        switch (peer) {
+            case "jdk-pool" -> offerThreadPoolExecutor();
+            case "jdk-forkjoin" -> offerForkJoinPool();
+            case "jdk-scheduler" -> offerScheduler();
+            case "jdk-linked" -> {
+                WORKLOADS.put("queue", () -> Features.handOver(new LinkedBlockingQueue<>()));
+                WORKLOADS.put("bounded_queue", () ->
+                    Features.handOver(new LinkedBlockingQueue<>(Harness.parameter("capacity"))));
+            }
+            case "jdk-array" -> WORKLOADS.put("bounded_queue", () ->
+                Features.handOver(new ArrayBlockingQueue<>(Harness.parameter("capacity"))));
+            case "jdk-transfer" ->
+                WORKLOADS.put("queue", () -> Features.handOver(new LinkedTransferQueue<>()));
+            default -> throw new IllegalArgumentException("no such peer: " + peer);
+        }
+    }
+
+    public static void main(String[] arguments) {
+        Thread.setDefaultUncaughtExceptionHandler((thread, problem) -> {
+            problem.printStackTrace();
+            System.exit(1);
+        });
+        offer(arguments[0]);
+        if (arguments.length == 1) {
+            WORKLOADS.keySet().forEach(System.out::println);
+            return;
+        }
+        Harness.require(WORKLOADS.containsKey(arguments[1]), "no such workload");
+        Arrays.stream(arguments).skip(2).forEach(Harness::define);
+        WORKLOADS.get(arguments[1]).run();
+        System.exit(0);
+    }
+}

@@ -1,0 +1,49 @@
+#include "pool_workloads.hpp"
+
+#include <asio/defer.hpp>
+#include <asio/post.hpp>
+#include <asio/strand.hpp>
+#include <asio/thread_pool.hpp>
+
+using namespace bench;
+
+namespace
+{
+
+template <Task task> struct Pool : PoolDefaults {
+    explicit Pool(long threads) : pool(threads)
+    {
+    }
+
+    ~Pool()
+    {
+        pool.join();
+    }
+
+    // defer is post, except that it spares a task that posts a lock and a wake.
+    void post(void *arg)
+    {
+        asio::defer(pool, [arg] { task(arg); });
+    }
+
+    asio::thread_pool pool;
+};
+
+template <Task task> struct Strand : Pool<task> {
+    using Pool<task>::Pool;
+
+    void post(void *arg)
+    {
+        asio::post(strand, [arg] { task(arg); });
+    }
+
+    asio::strand<asio::thread_pool::executor_type> strand{this->pool.get_executor()};
+};
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    return serve(argc, argv,
+                 {pool_workloads<Pool>(), {{"cold", cold<Pool>}, {"lane", post<Strand>}}});
+}

@@ -1,0 +1,179 @@
+#include "crew.hpp"
+#include "parallel_workloads.hpp"
+#include "queue_workload.hpp"
+#include "timer_workloads.hpp"
+
+#include <crew/lane.h>
+#include <crew/parallel.h>
+#include <crew/queue.h>
+
+using namespace bench;
+
+namespace
+{
+
+template <Task task> struct Pool : Executor {
+    using Executor::Executor;
+
+    explicit Pool(long threads) : Executor(fixed(threads))
+    {
+    }
+
+    void post(void *arg)
+    {
+        must(crew_post(*this, task, arg));
+    }
+};
+
+template <Task task> struct Cached : Pool<task> {
+    explicit Cached(long /*threads*/) : Pool<task>(crew_cached())
+    {
+    }
+};
+
+template <Task task> struct Lane : Executor {
+    explicit Lane(long threads) : Executor(fixed(threads))
+    {
+        must(crew_lane_create(*this, 1, &lane));
+    }
+
+    ~Lane()
+    {
+        must(crew_destroy(lane));
+    }
+
+    void post(void *arg)
+    {
+        must(crew_post(lane, task, arg));
+    }
+
+    crew_executor *lane = nullptr;
+};
+
+struct Futures {
+    using Future = crew_future *;
+
+    explicit Futures(long threads) : pool(fixed(threads))
+    {
+    }
+
+    Future submit() const
+    {
+        Future future = nullptr;
+        must(crew_submit(pool, &task, &future));
+        return future;
+    }
+
+    static void wait(Future future)
+    {
+        wait_and_release(future);
+    }
+
+    Executor pool;
+    crew_task task = task_of(tick);
+};
+
+template <Task run> struct Timers : Pool<run> {
+    using Pool<run>::Pool;
+
+    void reserve(long count)
+    {
+        handles.resize(count);
+    }
+
+    void start(long timer, Nanos delay)
+    {
+        submit(delay, &handles[timer]);
+    }
+
+    void restart(long timer, Nanos delay)
+    {
+        require(crew_future_reschedule(handles[timer], delay), "a timer was not rescheduled");
+    }
+
+    void cancel(long timer)
+    {
+        require(crew_future_cancel(handles[timer]), "a timer was not cancelled");
+        crew_future_release(handles[timer]);
+    }
+
+    void start_and_forget(long /*timer*/, Nanos delay)
+    {
+        submit(delay, nullptr);
+    }
+
+    void drive()
+    {
+    }
+
+    void submit(Nanos delay, crew_future **future)
+    {
+        crew_task task = task_of(run);
+        task.delay = delay;
+        must(crew_submit(*this, &task, future));
+    }
+
+    std::vector<crew_future *> handles;
+};
+
+struct Team : TeamDefaults {
+    explicit Team(long threads) : pool(fixed(threads))
+    {
+    }
+
+    template <Task task> void fork_join(void *left, void *right)
+    {
+        must(crew_fork_join(pool, task, left, task, right));
+    }
+
+    void for_each(Array &array) const
+    {
+        must(crew_parallel_for(pool, array.size(), Array::update_range, &array));
+    }
+
+    Executor pool;
+};
+
+struct Queue {
+    Queue()
+    {
+        const long capacity = parameter("capacity");
+        must(crew_queue_create(capacity > 0 ? capacity : CREW_UNBOUNDED, &queue));
+    }
+
+    ~Queue()
+    {
+        crew_queue_destroy(queue);
+    }
+
+    void put(void *item) const
+    {
+        must(crew_queue_put(queue, item, CREW_FOREVER));
+    }
+
+    void *take() const
+    {
+        void *item = nullptr;
+        must(crew_queue_take(queue, CREW_FOREVER, &item));
+        return item;
+    }
+
+    crew_queue *queue = nullptr;
+};
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    return serve(argc, argv,
+                 {pool_workloads<Pool>(),
+                  timer_workloads<Timers>(),
+                  parallel_workloads<Team>(),
+                  feature_workloads(),
+                  {{"futures", futures<Futures>},
+                   {"cached", post<Cached>},
+                   {"cold", cold<Pool>},
+                   {"lane", post<Lane>},
+                   {"queue", hand_over<Queue>},
+                   {"bounded_queue", hand_over<Queue>}}});
+}

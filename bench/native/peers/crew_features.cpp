@@ -1,0 +1,206 @@
+// Workloads for the features that only the JDK can be compared on. Features.java mirrors them.
+#include "crew.hpp"
+
+#include <crew/bulk.h>
+#include <crew/continuation.h>
+
+namespace bench
+{
+namespace
+{
+
+crew_stats stats_of(crew_executor *pool)
+{
+    crew_stats stats;
+    must(crew_get_stats(pool, &stats));
+    return stats;
+}
+
+template <crew_overflow policy> void overflow()
+{
+    crew_config config = fixed();
+    config.queue_capacity = parameter("capacity");
+    config.overflow = policy;
+    if (policy == CREW_OVERFLOW_CUSTOM)
+        config.overflow_handler = [](void *, crew_executor *, const crew_task *) {
+            return CREW_OVERFLOW_CALLER_RUNS;
+        };
+    const Executor pool(config);
+    while (const long n = next_run()) {
+        const uint64_t discarded_before = stats_of(pool).discarded;
+        long refused = 0;
+        const Nanos start = now();
+        for (long index = 0; index < n; index++) {
+            const crew_status status = crew_post(pool, tick, nullptr);
+            if (policy == CREW_OVERFLOW_FAIL && status == CREW_FULL)
+                refused++;
+            else
+                must(status);
+        }
+        await_ticks(n - refused - static_cast<long>(stats_of(pool).discarded - discarded_before));
+        report_cost(now() - start, n);
+    }
+}
+
+void hooks()
+{
+    crew_config config = fixed();
+    config.hooks.before_task = [](void *, const crew_task *) { tick(nullptr); };
+    config.hooks.after_task = [](void *, const crew_task *, const crew_outcome *) {
+        tick(nullptr);
+    };
+    const Executor pool(config);
+    while (const long n = next_run())
+        time_submits(n, 3, [&](long) { must(crew_post(pool, tick, nullptr)); });
+}
+
+void priorities()
+{
+    const Executor pool(fixed());
+    while (const long n = next_run()) {
+        time_submits(n, 1, [&](long index) {
+            crew_task task = task_of(tick);
+            task.priority = static_cast<crew_priority>(CREW_PRIORITY_LOW + index % 3);
+            must(crew_submit(pool, &task, nullptr));
+        });
+    }
+}
+
+void done()
+{
+    const Executor pool(fixed());
+    crew_task task = task_of(tick);
+    task.done = [](void *, const crew_outcome *) { tick(nullptr); };
+    while (const long n = next_run())
+        time_submits(n, 2, [&](long) { must(crew_submit(pool, &task, nullptr)); });
+}
+
+// Times calls of submit_batch, each of which causes `batch` ticks.
+template <class SubmitBatch> void time_batches(long batch, SubmitBatch submit_batch)
+{
+    while (const long n = next_run()) {
+        long submitted = 0;
+        const Nanos start = now();
+        for (; submitted < n; submitted += batch)
+            submit_batch();
+        await_ticks(submitted);
+        report_cost(now() - start, submitted);
+    }
+}
+
+void groups()
+{
+    const Executor pool(fixed());
+    const long batch = parameter("batch");
+    time_batches(batch, [&] {
+        crew_task task = task_of(tick);
+        must(crew_group_create(&task.group));
+        for (long member = 0; member < batch; member++)
+            must(crew_submit(pool, &task, nullptr));
+        must(crew_group_wait(task.group, CREW_FOREVER, nullptr));
+        crew_group_release(task.group);
+    });
+}
+
+void batches()
+{
+    const Executor pool(fixed());
+    const long batch = parameter("batch");
+    const std::vector<crew_task> tasks(batch, task_of(tick));
+    time_batches(batch, [&] {
+        must(crew_submit_batch(pool, tasks.data(), tasks.size(), nullptr, nullptr));
+    });
+}
+
+// Builds a chain on a promise, completes that, and waits for the last link.
+void continuations()
+{
+    const Executor pool(fixed());
+    const long batch = parameter("batch");
+    const crew_task task = task_of(tick);
+    time_batches(batch, [&] {
+        crew_promise *promise = nullptr;
+        crew_future *last = nullptr;
+        must(crew_promise_create(&promise, &last));
+        for (long link = 0; link < batch; link++) {
+            crew_future *previous = last;
+            must(crew_future_then(previous, pool, &task, &last));
+            crew_future_release(previous);
+        }
+        crew_promise_complete(promise, 0, nullptr);
+        wait_and_release(last);
+    });
+}
+
+// Cancels the middle half of n queued tasks.
+void cancel()
+{
+    const Executor pool(fixed());
+    const crew_task task = task_of(tick);
+    while (const long n = next_run()) {
+        hold_workers(parameter("threads"), [&] { must(crew_post(pool, hold, nullptr)); });
+        std::vector<crew_future *> futures(n);
+        for (crew_future *&future : futures)
+            must(crew_submit(pool, &task, &future));
+        const Nanos start = now();
+        for (long index = 0; index < n / 2; index++)
+            require(crew_future_cancel(futures[n / 4 + index]), "a task was not cancelled");
+        const Nanos elapsed = now() - start;
+        release_workers();
+        await_ticks(n - n / 2);
+        for (crew_future *future : futures)
+            crew_future_release(future);
+        report_cost(elapsed, n / 2);
+    }
+}
+
+std::atomic<bool> circulating;
+
+void circulate(void *pool)
+{
+    if (circulating.load(std::memory_order_relaxed))
+        must(crew_post(static_cast<crew_executor *>(pool), circulate, pool));
+    else
+        tick(nullptr);
+}
+
+// Reads the counters while a backlog of tasks keep posting themselves again.
+void stats()
+{
+    const Executor pool(fixed());
+    const long backlog = parameter("backlog");
+    while (const long n = next_run()) {
+        circulating = true;
+        for (long index = 0; index < backlog; index++)
+            must(crew_post(pool, circulate, pool));
+        const Nanos start = now();
+        for (long read = 0; read < n; read++)
+            require(stats_of(pool).threads > 0, "the pool reports no threads");
+        const Nanos elapsed = now() - start;
+        circulating = false;
+        await_ticks(backlog);
+        report_cost(elapsed, n);
+    }
+}
+
+} // namespace
+
+Workloads feature_workloads()
+{
+    return {{"block", overflow<CREW_OVERFLOW_BLOCK>},
+            {"fail", overflow<CREW_OVERFLOW_FAIL>},
+            {"caller_runs", overflow<CREW_OVERFLOW_CALLER_RUNS>},
+            {"discard", overflow<CREW_OVERFLOW_DISCARD>},
+            {"discard_oldest", overflow<CREW_OVERFLOW_DISCARD_OLDEST>},
+            {"custom", overflow<CREW_OVERFLOW_CUSTOM>},
+            {"hooks", hooks},
+            {"priorities", priorities},
+            {"done", done},
+            {"groups", groups},
+            {"batches", batches},
+            {"continuations", continuations},
+            {"cancel", cancel},
+            {"stats", stats}};
+}
+
+} // namespace bench

@@ -1,0 +1,58 @@
+// libdispatch sizes its own pool by the number of CPUs, so it ignores a row's thread count.
+#include "parallel_workloads.hpp"
+#include "pool_workloads.hpp"
+
+// Its headers use these two clang extensions before they test for them.
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#define __has_extension(extension) 0
+#endif
+
+#include <dispatch/dispatch.h>
+
+using namespace bench;
+
+namespace
+{
+
+template <Task task> struct Pool : PoolDefaults {
+    explicit Pool(long /*threads*/)
+    {
+    }
+
+    void post(void *arg)
+    {
+        dispatch_async_f(queue, arg, task);
+    }
+
+    dispatch_queue_t queue = dispatch_get_global_queue(DISPATCH_QUEUE_PRIORITY_DEFAULT, 0);
+};
+
+template <Task task> struct Serial : Pool<task> {
+    explicit Serial(long threads) : Pool<task>(threads)
+    {
+        this->queue = dispatch_queue_create("serial", DISPATCH_QUEUE_SERIAL);
+    }
+};
+
+struct Team : TeamDefaults {
+    explicit Team(long /*threads*/)
+    {
+    }
+
+    static void for_each(Array &array)
+    {
+        dispatch_apply_f(array.pieces(), DISPATCH_APPLY_AUTO, &array, Array::update_piece);
+    }
+};
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    // The workloads that are withdrawn need a known number of threads.
+    return serve(argc, argv,
+                 {pool_workloads<Pool>(),
+                  {{"lane", post<Serial>}, {"loop", loop<Team>}},
+                  {{"sleep", nullptr}, {"burst", nullptr}, {"memory", nullptr}}});
+}

@@ -1,0 +1,54 @@
+#include "parallel_workloads.hpp"
+
+using namespace bench;
+
+namespace
+{
+
+struct Loops : TeamDefaults {
+    explicit Loops(long count) : threads(static_cast<int>(count))
+    {
+    }
+
+    void for_each(Array &array) const
+    {
+        const size_t pieces = array.pieces();
+        if (array.is_even()) {
+#pragma omp parallel for num_threads(threads) schedule(static)
+            for (size_t piece = 0; piece < pieces; piece++)
+                Array::update_piece(&array, piece);
+            return;
+        }
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+        for (size_t piece = 0; piece < pieces; piece++)
+            Array::update_piece(&array, piece);
+    }
+
+    int threads;
+};
+
+struct Tasks : Loops {
+    using Loops::Loops;
+
+    template <class Body> void enter(Body body)
+    {
+#pragma omp parallel num_threads(threads)
+#pragma omp single
+        body();
+    }
+
+    template <Task task> void fork_join(void *left, void *right)
+    {
+#pragma omp task
+        task(left);
+        task(right);
+#pragma omp taskwait
+    }
+};
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    return serve(argc, argv, {{{"fork", Fibonacci<Tasks>::run}, {"loop", loop<Loops>}}});
+}
