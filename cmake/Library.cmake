@@ -1,7 +1,6 @@
 # The core library: crew::crew is shared and crew::static is static.
 
 include(CheckCCompilerFlag)
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB CREW_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)

@@ -1,0 +1,29 @@
+# What cmake --install installs. The pkg-config and CMake files find the rest by relative paths, so
+# the prefix can be chosen at install time and the result can be moved.
+
+include(CMakePackageConfigHelpers)
+
+# crew_install_pkg_config(NAME DESCRIPTION [REQUIRES package...] [REQUIRES_PRIVATE package...])
+# installs NAME.pc for the library libNAME.
+function(crew_install_pkg_config name description)
+    cmake_parse_arguments(PARSE_ARGV 2 pc "" "" "REQUIRES;REQUIRES_PRIVATE")
+    list(JOIN pc_REQUIRES ", " requires)
+    list(JOIN pc_REQUIRES_PRIVATE ", " requires_private)
+    cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+        BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE libdir_to_includedir)
+    configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/library.pc.in ${name}.pc @ONLY)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+install(TARGETS crew crew_static EXPORT crew)
+install(FILES ${CREW_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/crew)
+install(DIRECTORY ${CREW_MAN_DIR} TYPE MAN)
+crew_install_pkg_config(crew "${PROJECT_DESCRIPTION}")
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/crew)
+write_basic_package_version_file(crew-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT crew NAMESPACE crew:: FILE crew-targets.cmake DESTINATION ${package_dir})
+install(FILES
+    ${CMAKE_CURRENT_LIST_DIR}/crew-config.cmake ${PROJECT_BINARY_DIR}/crew-config-version.cmake
+    DESTINATION ${package_dir})

@@ -1,0 +1,56 @@
+# Joins C files into one, on standard output.
+#
+#   awk -v root=CHECKOUT -v version=VERSION -v part=header|source -f amalgamate.awk FILE...
+#
+# Each of the project's own headers is copied in once, ahead of the first file that includes it.
+# In the source, the generated crew.h stands for all of the public ones.
+
+# The project file that an #include line in the given file names, or "".
+function included(line, from,    name, beside) {
+    if (line !~ /^#include ("|<crew\/)/)
+        return ""
+    split(line, name, /["<>]/)
+    if (name[2] ~ /^crew\//)
+        return root "/include/" name[2]
+    beside = from
+    sub(/[^\/]*$/, "", beside)
+    return name[2] ~ /\// ? root "/src/" name[2] : beside name[2]
+}
+
+function condition_for(file) {
+    if (file ~ /park_futex\.c$/)
+        return "defined(__linux__) && !defined(CREW_PORTABLE_PARKING)"
+    if (file ~ /park_posix\.c$/)
+        return "!defined(__linux__) || defined(CREW_PORTABLE_PARKING)"
+    return ""
+}
+
+function copy(file,    line, text, status, header, condition) {
+    if (file in copied || (part == "source" && index(file, root "/include/") == 1))
+        return
+    copied[file] = 1
+    while ((status = (getline line < file)) > 0) {
+        if ((header = included(line, file)) != "")
+            copy(header)
+        else
+            text = text line "\n"
+    }
+    if (status < 0) {
+        print "amalgamate: cannot read " file | "cat >&2"
+        exit 1
+    }
+    close(file)
+
+    printf "\n/* ==== %s ==== */\n\n", substr(file, length(root) + 2)
+    if ((condition = condition_for(file)) != "")
+        text = "#if " condition "\n" text "#endif\n"
+    printf "%s", text
+}
+
+BEGIN {
+    print "/* crew " version ", generated from its source tree. Compile crew.c as C11 with -pthread. */"
+    if (part == "source")
+        print "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n\n#include \"crew.h\""
+    for (i = 1; i < ARGC; i++)
+        copy(ARGV[i])
+}

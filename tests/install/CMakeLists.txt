@@ -1,0 +1,45 @@
+# What a built program relies on in the library's binary. The script "run" checks each way of
+# installing it.
+
+function(add_binary_test name)
+    add_test(NAME binary.${name} COMMAND ${ARGN})
+    set_tests_properties(binary.${name} PROPERTIES TIMEOUT 30)
+endfunction()
+
+if(NOT APPLE)
+    add_binary_test(exports
+        ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:crew> $<TARGET_FILE:crew_static>
+        ${CREW_HEADERS})
+endif()
+
+# A crew.h in which each of these structs stops short of the given field.
+set(older_structs
+    crew_task:priority crew_config:overflow_handler crew_stats:failed_runs crew_outcome:value)
+file(READ ${PROJECT_SOURCE_DIR}/include/crew/crew.h header)
+foreach(cut IN LISTS older_structs)
+    string(REGEX MATCH "(.*):(.*)" cut ${cut})
+    string(REGEX REPLACE "\n[^\n]*[ *]${CMAKE_MATCH_2};[^}]*(} ${CMAKE_MATCH_1};)" "\n\\1"
+        older "${header}")
+    if(older STREQUAL header)
+        message(FATAL_ERROR "crew.h has no field ${cut}")
+    endif()
+    set(header "${older}")
+endforeach()
+file(CONFIGURE OUTPUT older/crew/crew.h CONTENT "@header@" @ONLY)
+
+add_executable(older_structs older_structs.c)
+target_include_directories(older_structs BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/older)
+target_link_libraries(older_structs PRIVATE crew::crew)
+add_binary_test(older_structs older_structs)
+
+add_executable(plugin_host plugin_host.c)
+target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+foreach(library crew static)
+    add_library(plugin_${library} MODULE plugin.c)
+    target_link_libraries(plugin_${library} PRIVATE crew::${library})
+    add_binary_test(dlclose.${library} plugin_host $<TARGET_FILE:plugin_${library}>)
+endforeach()
+
+add_executable(consumer consumer/main.c)
+target_link_libraries(consumer PRIVATE crew::static)
+add_binary_test(static consumer)
