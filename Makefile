@@ -1,0 +1,69 @@
+# A front for CMake. Each target installs the Debian packages that it lacks, and says so.
+
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
+DIR ?= /usr/include
+
+# The shell reads DIR from the environment, so any character in it is safe.
+override DIR := $(value DIR)
+export DIR
+MAKEFLAGS += --no-print-directory
+
+need = scripts/need gcc libc6-dev cmake
+test_packages = pkg-config libcmocka-dev
+configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
+	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF $(CMAKE_FLAGS)
+build = cmake --build "$(BUILD)" --parallel $(JOBS)
+
+.PHONY: all demo test install single-file package format lint clean help
+.NOTPARALLEL:
+
+all: ## build the libraries and the examples
+	@$(need)
+	@$(configure)
+	@$(build)
+
+demo: ## count the lines, words and bytes under DIR=... in parallel
+	@$(need)
+	@$(configure)
+	@$(build) --target count
+	@"$(BUILD)/examples/count" "$$DIR"
+
+test: ## build and run the tests
+	@$(need) $(test_packages)
+	@$(configure) -DBUILD_TESTING=ON
+	@$(build)
+	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
+		$(CTEST_FLAGS)
+
+install: all ## install under /usr/local, or PREFIX=...
+	@cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(PREFIX)")
+
+single-file: ## generate crew.c and crew.h, to copy into a project
+	@$(need)
+	@$(configure)
+	@$(build) --target single_file
+
+# It is configured for /usr, so it has a build folder of its own.
+package: override BUILD := $(BUILD)/package
+package: ## make a Debian package and a source archive
+	@$(need) dpkg-dev file
+	@$(configure) -DCMAKE_INSTALL_PREFIX=/usr
+	@$(build) --target package package_source
+
+lint: ## check the format, and run each language's linter
+	@$(need) $(test_packages)
+	@$(configure) -DBUILD_TESTING=ON
+	@scripts/lint "$(BUILD)"
+
+format: ## format the C and C++ code
+	@scripts/need clang-format git
+	@git ls-files '*.[ch]' '*.[ch]pp' | xargs clang-format -i
+
+clean: ## remove the build folder
+	rm -rf "$(BUILD)"
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
