@@ -11,7 +11,8 @@ target_compile_options(bench_harness PUBLIC -O3)
 target_link_libraries(bench_harness PUBLIC Threads::Threads)
 
 # The JVM vectorises the loop's body for this processor, so the other languages must too.
-set_source_files_properties(native/array.cpp PROPERTIES COMPILE_OPTIONS -march=native)
+set_source_files_properties(native/array.cpp PROPERTIES
+    COMPILE_OPTIONS "-march=native;-funroll-loops")
 
 add_custom_target(bench_programs)
 
@@ -21,7 +22,8 @@ function(bench_program name)
     add_dependencies(bench_programs bench_${name})
 endfunction()
 
-# Builds native/peers/<adapter>.cpp if its HEADER and LIBRARY are found. With CONDA, looks only there.
+# Builds native/peers/<adapter>.cpp if its HEADER and LIBRARY are found.
+# CONDA looks for them in CREW_BENCH_CONDA alone.
 function(bench_peer name adapter)
     cmake_parse_arguments(PARSE_ARGV 2 peer CONDA "HEADER;LIBRARY" "")
     set(where PATH_SUFFIXES include lib cthreadpool)
@@ -85,7 +87,7 @@ endif()
 find_package(Java 17 QUIET COMPONENTS Development)
 if(Java_FOUND)
     include(UseJava)
-    set(CMAKE_JAVA_COMPILE_FLAGS -Xlint:all,-serial $<$<BOOL:${CREW_WERROR}>:-Werror>)
+    set(CMAKE_JAVA_COMPILE_FLAGS -Xlint:all $<$<BOOL:${CREW_WERROR}>:-Werror>)
     file(GLOB java_sources CONFIGURE_DEPENDS java/*.java)
     add_jar(bench_jdk ${java_sources} ENTRY_POINT Main)
     add_dependencies(bench_programs bench_jdk)

@@ -7,6 +7,7 @@ import argparse
 import shlex
 import signal
 import sys
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def parse_arguments() -> argparse.Namespace:
                         help="a CMake build with CREW_BUILD_BENCH on; default: build")
     parser.add_argument("-p", "--peers", metavar="A,B",
                         help=f"only these, or patterns of them: {', '.join(peers.NAMES)}")
+    parser.add_argument("-e", "--everyone", action="store_true",
+                        help="run every peer that can on every row, which takes much longer")
     parser.add_argument("-r", "--rounds", type=int, default=5, help="timed runs; default: 5")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR",
                         help="write results.json, results.md and chart.svg here")
@@ -70,6 +73,8 @@ def main() -> int:
     arguments = parse_arguments()
     chosen = matching(arguments.rows, [*GROUPS, *(row.name for row in ROWS)], "row")
     rows = [row for row in ROWS if row.name in chosen or row.group in chosen]
+    if arguments.everyone:
+        rows = [row if row.baseline else replace(row, peers=None) for row in rows]
     wanted = matching((arguments.peers or "*").split(","), list(peers.NAMES), "peer")
     found = {name: peers.find(name, arguments.build / "bench")
              for name in peers.NAMES if name in wanted}

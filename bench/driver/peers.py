@@ -20,8 +20,9 @@ JDK = ("jdk-pool", "jdk-forkjoin", "jdk-scheduler", "jdk-linked", "jdk-array", "
 NAMES = NATIVE + JDK
 
 # The throughput collector, with a young generation that is large and already in memory.
+# Unconditional card marking makes threads share cache lines, and slows the pools by up to half.
 JVM_OPTIONS = ("-XX:+UseParallelGC", "-Xms1g", "-Xmn768m", "-Xmx4g", "-XX:+AlwaysPreTouch",
-               "-XX:+UseTransparentHugePages")
+               "-XX:+UseTransparentHugePages", "-XX:+UseCondCardMark")
 
 CUT_OFF_SECONDS = 15
 SETTLE_SECONDS = 0.005

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 MILLION = 1_000_000
 MEBIBYTE = 1 << 20
-STEPS_PER_MICROSECOND = 750  # of the compute task, whose step takes five cycles
+STEPS_PER_MICROSECOND = 830  # of the compute task on a core of about 4 GHz
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def fresh(base: Job) -> Job:
 
 def loop(size: int, skew: int = 1) -> Job:
     loops = max(min(200 * MILLION // (size * (1 + skew // 2)), 20_000), 2)
-    return job("loop", loops, size=size, skew=skew)
+    return job("loop" if skew == 1 else "skewed_loop", loops, size=size, skew=skew)
 
 
 def work(microseconds: int, tasks: int, tail: int = 1) -> Job:
@@ -83,8 +83,8 @@ PRIORITIES = job("priorities", 500_000)
 
 # The full run has time for every peer only on the headline rows. Other rows take the leaders.
 JDK = ("jdk-pool",)
-LEADERS = ("jdk-forkjoin", "tbb", "rayon", "libdispatch")
-LOOPERS = ("openmp", "pthreadpool", "tbb")
+LEADERS = ("jdk-forkjoin", "tbb", "tbb-conda", "rayon", "libdispatch")
+LOOPERS = ("openmp", "pthreadpool", "tbb", "tbb-conda")
 POLICIES = ("block", "fail", "caller_runs", "discard", "discard_oldest", "custom")
 
 GROUPS = {
@@ -148,9 +148,10 @@ GROUPS = {
         *(Row(f"futures-{batch}", job("futures", 200_000, batch=batch), LEADERS)
           for batch in (16, 100_000)),
         Row("cold", job("cold", 100, batch=1000)),
-        *(Row(f"pinned-{name}", replace(base, pinned=True), LEADERS)
-          for name, base in (("post", POST), ("tree", TREE), ("futures", FUTURES), ("call", CALL),
-                             ("fork", FORK), ("loop", LOOP))),
+        *(Row(f"pinned-{name}", replace(base, pinned=True), LEADERS + LOOPERS)
+          for name, base in (("post", POST), ("tree", TREE), ("futures", FUTURES), ("fork", FORK),
+                             ("loop", LOOP))),
+        Row("pinned-call", replace(CALL, pinned=True), LEADERS + JDK),
     ],
     "paths": [
         *(Row(f"{policy.replace('_', '-')}-{capacity}", job(policy, 200_000, capacity=capacity))

@@ -195,7 +195,7 @@ final class Features {
                 total.addAndGet(sum);
             }));
             long elapsed = Harness.now() - start;
-            Harness.require(total.get() == pairs * each && queue.isEmpty(), "an item was left over");
+            Harness.require(total.get() == pairs * each && queue.isEmpty(), "an item was lost");
             return Harness.cost(elapsed, each * pairs);
         });
     }

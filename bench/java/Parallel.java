@@ -6,6 +6,7 @@ import java.util.concurrent.RecursiveAction;
 final class Parallel {
     private Parallel() {}
 
+    @SuppressWarnings("serial")
     private static final class Fibonacci extends RecursiveAction {
         private int number;
 
@@ -50,6 +51,7 @@ final class Parallel {
         });
     }
 
+    @SuppressWarnings("serial")
     private static final class Range extends RecursiveAction {
         private static final float[] VALUES = new float[Harness.parameter("size")];
         private static final int GRAIN = VALUES.length / Harness.parameter("threads");

@@ -52,6 +52,7 @@ final class Pools {
     }
 
     /** In a ForkJoinPool a node forks its children, which is faster than executing them. */
+    @SuppressWarnings("serial")
     private static final class Node extends RecursiveAction implements Runnable {
         private static final int FANOUT = Harness.parameter("fanout");
         private static Executor pool;

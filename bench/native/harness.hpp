@@ -76,7 +76,7 @@ inline long scatter(long index, long range)
 
 inline void *to_arg(long number)
 {
-    return reinterpret_cast<void *>(number); // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<void *>(number);
 }
 
 inline long from_arg(void *arg)

@@ -24,7 +24,7 @@ struct TeamDefaults {
 
 template <class Team> struct Fibonacci {
     // Replaces a number with the Fibonacci number of that index.
-    static void compute(void *arg) // NOLINT(misc-no-recursion)
+    static void compute(void *arg)
     {
         long &number = *static_cast<long *>(arg);
         if (number < 2)
@@ -66,7 +66,7 @@ class Array
 
     size_t size() const
     {
-        return values.size();
+        return length;
     }
 
     // A good size of piece, for the peers that take one: a piece per thread unless work is skewed.
@@ -102,7 +102,9 @@ class Array
     void check_and_clear(long loops);
 
   private:
-    std::vector<float> values;
+    size_t length;
+    std::vector<float> storage;
+    float *values; // the first aligned float of storage
     long skew;
     size_t heavy_begin;
     size_t piece_size;
@@ -124,9 +126,14 @@ template <class Team> void loop()
     }
 }
 
-template <class Team> Workloads parallel_workloads()
+template <class Team> Workloads loop_workloads()
 {
-    return {{"fork", Fibonacci<Team>::run}, {"loop", loop<Team>}};
+    return {{"loop", loop<Team>}, {"skewed_loop", loop<Team>}};
+}
+
+template <class Team> Workloads fork_workloads()
+{
+    return {{"fork", Fibonacci<Team>::run}};
 }
 
 } // namespace bench

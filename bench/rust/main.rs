@@ -197,7 +197,10 @@ fn fork() {
 
 fn even_loop() {
     assert_eq!(parameter("skew"), 1, "the Rust loop is even");
-    let mut values = vec![0f32; parameter("size") as usize];
+    let size = parameter("size") as usize;
+    let mut storage = vec![0f32; size + 32];
+    let aligned = storage.as_ptr().align_offset(128);
+    let values = &mut storage[aligned..][..size];
     let grain = values.len() / parameter("threads") as usize;
     serve(|n| {
         let start = Instant::now();

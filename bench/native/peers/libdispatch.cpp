@@ -53,6 +53,7 @@ int main(int argc, char **argv)
     // The workloads that are withdrawn need a known number of threads.
     return serve(argc, argv,
                  {pool_workloads<Pool>(),
-                  {{"lane", post<Serial>}, {"loop", loop<Team>}},
+                  loop_workloads<Team>(),
+                  {{"lane", post<Serial>}},
                   {{"sleep", nullptr}, {"burst", nullptr}, {"memory", nullptr}}});
 }

@@ -50,5 +50,5 @@ struct Tasks : Loops {
 
 int main(int argc, char **argv)
 {
-    return serve(argc, argv, {{{"fork", Fibonacci<Tasks>::run}, {"loop", loop<Loops>}}});
+    return serve(argc, argv, {fork_workloads<Tasks>(), loop_workloads<Loops>()});
 }

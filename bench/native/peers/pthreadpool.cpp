@@ -29,5 +29,5 @@ struct Team : TeamDefaults {
 
 int main(int argc, char **argv)
 {
-    return serve(argc, argv, {{{"loop", loop<Team>}}});
+    return serve(argc, argv, {loop_workloads<Team>()});
 }

@@ -70,5 +70,6 @@ struct Team : TeamDefaults {
 
 int main(int argc, char **argv)
 {
-    return serve(argc, argv, {pool_workloads<Pool>(), parallel_workloads<Team>()});
+    return serve(argc, argv,
+                 {pool_workloads<Pool>(), fork_workloads<Team>(), loop_workloads<Team>()});
 }
