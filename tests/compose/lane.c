@@ -1,0 +1,290 @@
+/* Lanes: a limit on a share of another executor's threads. */
+#include "support/kinds.h"
+
+#include <crew/lane.h>
+#include <crew/loop.h>
+
+static crew_executor *lane;
+
+static void open_lane(unsigned threads, unsigned limit)
+{
+    open_pool(crew_fixed(threads));
+    lane = create_lane(pool, limit);
+}
+
+static void close_lane(void)
+{
+    open_gate(&busy);
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
+TEST(a_lane_runs_up_to_its_limit_and_leaves_the_other_threads_free)
+{
+    open_lane(4, 2);
+    assert_int_equal(thread_starts.calls, 0);
+    for (int i = 0; i < 100; i++)
+        expect_ok(crew_post(lane, wait_at, &busy));
+    run_on(pool, do_nothing, NULL);
+    advance(SECOND);
+    assert_true(busy.arrived == 2 && stats_of(lane).active == 2 && stats_of(lane).queued == 98);
+    drain();
+    assert_int_equal(stats_of(lane).succeeded, 100);
+    close_lane();
+}
+
+static size_t next_number;
+
+static void expect_next_number(void *number)
+{
+    expect((uintptr_t)number == next_number++);
+}
+
+REAL_TIME_TEST(a_serial_lane_keeps_order_and_passes_writes_on)
+{
+    open_lane(4, 1);
+    for (uintptr_t number = 0; number < 50000; number++) {
+        expect_ok(crew_post(lane, expect_next_number, (void *)number));
+        if (number % 100 == 0)
+            expect_ok(crew_wait_idle(lane, CREW_FOREVER));
+    }
+    close_lane();
+    assert_int_equal(next_number, 50000);
+}
+
+static void repost_until_run(void *task)
+{
+    advance(MS);
+    if (((probe *)task)->runs == 0)
+        expect_ok(crew_post(lane, repost_until_run, task));
+}
+
+TEST(a_busy_lane_gives_way_to_the_parent_and_to_other_lanes)
+{
+    open_lane(1, 1);
+    crew_executor *other = create_lane(pool, 1);
+    for (int i = 0; i < 2; i++) {
+        probe rival = {0};
+        expect_ok(crew_post(lane, repost_until_run, &rival));
+        advance(10 * MS);
+        expect_ending(start(i ? other : pool, PROBE(&rival)), CREW_TASK_SUCCEEDED);
+        drain();
+    }
+    expect_ok(crew_destroy(other));
+    close_lane();
+}
+
+REAL_TIME_TEST(a_hundred_thousand_lanes_are_cheap)
+{
+    static crew_executor *lanes[100000];
+    latch runs = 0;
+    open_pool(crew_fixed(2));
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        lanes[i] = create_lane(pool, 1);
+        expect_ok(crew_post(lanes[i], count_up, &runs));
+    }
+    drain();
+    assert_true(runs == COUNT_OF(lanes) && thread_starts.calls == 2);
+    expect_range(live_bytes() / COUNT_OF(lanes), 0, 2048);
+    for (size_t i = 0; i < COUNT_OF(lanes); i++)
+        expect_ok(crew_destroy(lanes[i]));
+    close_pool();
+}
+
+TEST(no_overflow_policy_of_a_full_parent_loses_a_lanes_tasks)
+{
+    for (int policy = CREW_OVERFLOW_BLOCK; policy < CREW_OVERFLOW_CUSTOM; policy++) {
+        probe task = {0};
+        open_busy_pool(1, (crew_overflow)policy);
+        expect_ok(crew_post(pool, do_nothing, NULL));
+        lane = create_lane(pool, 1);
+        start(lane, PROBE(&task));
+        for (int i = 0; i < 3 && policy == CREW_OVERFLOW_DISCARD_OLDEST; i++)
+            expect_ok(crew_post(pool, do_nothing, NULL));
+        expect_untouched(&task);
+        close_lane();
+        expect_ended(&task, CREW_TASK_SUCCEEDED, 1);
+    }
+}
+
+TEST(outside_submits_block_when_a_million_tasks_wait)
+{
+    submitter blocked;
+    open_lane(1, 1);
+    occupy(lane, 1);
+    for (int i = 0; i < 1048576; i++)
+        expect_ok(crew_post(lane, do_nothing, NULL));
+    expect_status(crew_try_submit(lane, TASK(.run = do_nothing), SECOND, NULL), CREW_FULL);
+    block_submitters(lane, &blocked, 1);
+    open_gate(&busy);
+    join_submitters(&blocked, 1, CREW_OK);
+    close_lane();
+}
+
+TEST(stopping_a_lane_leaves_its_parent_and_its_siblings_alone)
+{
+    probe own = {.sleep = CREW_HOUR};
+    probe others[2] = {{.sleep = SECOND}, {.sleep = SECOND}};
+    open_lane(3, 1);
+    crew_executor *sibling = create_lane(pool, 1);
+    start(lane, PROBE(&own));
+    start(sibling, PROBE(&others[0]));
+    start(pool, PROBE(&others[1], .delay = MS));
+    settle();
+    expect_ok(crew_shutdown_now(lane));
+    advance(2 * SECOND);
+    expect_ended(&own, CREW_TASK_CANCELLED, 1);
+    expect_ended(&others[0], CREW_TASK_SUCCEEDED, 1);
+    expect_ended(&others[1], CREW_TASK_SUCCEEDED, 1);
+    expect_ok(crew_destroy(sibling));
+    close_lane();
+}
+
+TEST(shutting_the_parent_down_drains_the_lane)
+{
+    latch runs = 0;
+    probe timer = {0};
+    crew_executor *refused;
+    open_lane(2, 1);
+    occupy(lane, 1);
+    for (int i = 0; i < 5000; i++)
+        expect_ok(crew_post(lane, count_up, &runs));
+    start(lane, PROBE(&timer, .delay = CREW_HOUR));
+    expect_ok(crew_shutdown(pool));
+    expect_status(crew_post(lane, do_nothing, NULL), CREW_SHUT_DOWN);
+    expect_status(crew_lane_create(pool, 1, &refused), CREW_SHUT_DOWN);
+    open_gate(&busy);
+    expect_ok(crew_await_termination(pool, CREW_FOREVER));
+    expect_ok(crew_await_termination(lane, CREW_FOREVER));
+    assert_int_equal(runs, 5000);
+    expect_ended(&timer, CREW_TASK_CANCELLED, 0);
+    close_lane();
+}
+
+TEST(shutdown_now_of_the_parent_reaches_the_lanes_tasks)
+{
+    probe running = {.sleep = CREW_HOUR};
+    probe waiting[2] = {0};
+    open_lane(1, 1);
+    crew_executor *unserved = create_lane(pool, 1);
+    start(lane, PROBE(&running));
+    await_count(&running.runs, 1);
+    start(lane, PROBE(&waiting[0]));
+    start(unserved, PROBE(&waiting[1]));
+    expect_ok(crew_shutdown_now(pool));
+    expect_ended(&waiting[0], CREW_TASK_CANCELLED, 0);
+    expect_ended(&waiting[1], CREW_TASK_CANCELLED, 0);
+    expect_ok(crew_destroy(unserved));
+    close_lane();
+    expect_ended(&running, CREW_TASK_CANCELLED, 1);
+}
+
+TEST(a_lane_outlives_its_parent_even_if_paused)
+{
+    probe queued = {0};
+    probe survivor = {0};
+    open_lane(1, 1);
+    expect_ok(crew_pause(lane));
+    start(lane, PROBE(&queued));
+    start(lane, PROBE(&survivor, .delay = CREW_HOUR, .survives_shutdown = true));
+    close_pool();
+    expect_ended(&queued, CREW_TASK_SUCCEEDED, 1);
+    expect_ended(&survivor, CREW_TASK_CANCELLED, 0);
+    expect_status(crew_post(lane, do_nothing, NULL), CREW_SHUT_DOWN);
+    assert_int_equal(stats_of(lane).state, CREW_TERMINATED);
+    expect_ok(crew_destroy(lane));
+}
+
+static void pause_the_parent(void *arg)
+{
+    (void)arg;
+    expect_ok(crew_pause(pool));
+}
+
+TEST(pausing_the_parent_holds_the_lane)
+{
+    open_lane(1, 1);
+    occupy(lane, 1);
+    expect_ok(crew_post(lane, pause_the_parent, NULL));
+    crew_future *held = start(lane, TASK(.run = do_nothing));
+    open_gate(&busy);
+    expect_status(crew_future_wait(held, SECOND, NULL), CREW_TIMEOUT);
+    expect_ok(crew_resume(pool));
+    expect_ending(held, CREW_TASK_SUCCEEDED);
+    close_lane();
+}
+
+static void wait_for_the_parent(void *arg)
+{
+    (void)arg;
+    expect_status(crew_wait_idle(pool, CREW_FOREVER), CREW_DEADLOCK);
+    expect_status(crew_destroy(pool), CREW_DEADLOCK);
+}
+
+TEST(a_lanes_task_cannot_wait_for_the_parent)
+{
+    open_lane(2, 1);
+    run_on(lane, wait_for_the_parent, NULL);
+    close_lane();
+}
+
+static void wait_for_task_of(void *executor)
+{
+    run_on(executor, do_nothing, NULL);
+}
+
+TEST(a_lanes_task_helps_the_parents_task_that_it_waits_for)
+{
+    open_lane(1, 1);
+    run_on(lane, wait_for_task_of, pool);
+    close_lane();
+}
+
+TEST(a_waiter_from_the_parent_does_not_break_the_limit)
+{
+    open_lane(2, 1);
+    occupy(lane, 1);
+    crew_future *waiter = start(pool, TASK(.run = wait_for_task_of, .arg = lane));
+    expect_status(crew_future_wait(waiter, SECOND, NULL), CREW_TIMEOUT);
+    close_lane();
+}
+
+TEST(a_lane_whose_parent_has_no_thread_strands_nothing)
+{
+    probe task = {0};
+    open_lane(1, 1);
+    fail_from(&thread_starts, 1);
+    crew_status status = crew_submit(lane, PROBE(&task), NULL);
+    expect_ok(crew_wait_idle(lane, CREW_FOREVER));
+    if (status == CREW_OK)
+        assert_true(task.ends == 1 && task.outcome.code == CREW_NO_THREAD);
+    else
+        assert_true(status == CREW_NO_THREAD && task.ends == 0);
+    heal(&thread_starts);
+    run_on(lane, do_nothing, NULL);
+    close_lane();
+}
+
+TEST(a_lane_on_a_loop_follows_the_loops_virtual_clock)
+{
+    probe timer = {0};
+    expect_ok(crew_loop_create(&(crew_loop_config){.virtual_clock = true}, &pool));
+    lane = create_lane(pool, 1);
+    start(lane, PROBE(&timer, .delay = CREW_DAY));
+    expect_ok(crew_loop_advance(pool, CREW_DAY));
+    expect_ended(&timer, CREW_TASK_SUCCEEDED, 1);
+    close_lane();
+}
+
+TEST(bad_arguments_to_a_lane_are_invalid)
+{
+    open_pool(crew_single());
+    expect_status(crew_lane_create(pool, 0, &lane), CREW_INVALID);
+    expect_status(crew_lane_create(NULL, 1, &lane), CREW_INVALID);
+    expect_status(crew_lane_create(pool, 1, NULL), CREW_INVALID);
+    fail_once(&allocations, 1);
+    expect_status(crew_lane_create(pool, 1, &lane), CREW_NO_MEMORY);
+    lane = create_lane(pool, UINT32_MAX);
+    run_on(lane, do_nothing, NULL);
+    close_lane();
+}

@@ -1,0 +1,2 @@
+crew_add_tests(guest_tests SOURCES cpus.c idle.c process.c signals.c traits.c wall_clock.c)
+target_link_options(guest_tests PRIVATE LINKER:--wrap=clock_gettime)

@@ -1,0 +1,126 @@
+/* Presets, and configurations that cannot work. */
+#include "support/fixture.h"
+
+#include <string.h>
+
+static void expect_preset(crew_config config, unsigned core, unsigned max, size_t capacity)
+{
+    assert_null(crew_config_problem(&config));
+    assert_int_equal(config.core_threads, core);
+    assert_int_equal(config.max_threads, max);
+    assert_int_equal(config.queue_capacity, capacity);
+    assert_int_equal(config.keep_alive, 60 * SECOND);
+    assert_int_equal(config.growth, CREW_GROW_FIRST);
+    assert_int_equal(config.overflow, CREW_OVERFLOW_BLOCK);
+    assert_false(config.core_times_out || config.reruns_after_death);
+}
+
+TEST(presets_have_their_documented_settings)
+{
+    expect_preset(crew_fixed(5), 5, 5, 1048576);
+    expect_preset(crew_single(), 1, 1, 1048576);
+    expect_preset(crew_cached(), 0, CREW_MAX_THREADS, 0);
+}
+
+TEST(no_configuration_means_a_thread_for_each_cpu)
+{
+    unsigned cpus = crew_fixed(0).max_threads;
+    expect_ok(crew_create(NULL, &pool));
+    expect_preset(config_of(pool), cpus, cpus, 1048576);
+    assert_string_equal(config_of(pool).name, "crew");
+    close_pool();
+}
+
+TEST(the_name_is_copied)
+{
+    char name[] = "uploads";
+    crew_config config = crew_single();
+    config.name = name;
+    open_pool(config);
+    name[0] = 'X';
+    assert_string_equal(config_of(pool).name, "uploads");
+    close_pool();
+}
+
+/* The running pool is crew_fixed(2), and must stay so. */
+static void expect_refusal(const crew_config *config, const char *field)
+{
+    const char *problem = crew_config_problem(config);
+    if (!problem || !strstr(problem, field))
+        fail_msg("the problem with %s is given as: %s", field, problem ? problem : "none");
+    crew_executor *created = pool;
+    expect_status(crew_create(config, &created), CREW_INVALID);
+    assert_null(created);
+    expect_status(crew_configure(pool, config), CREW_INVALID);
+    expect_preset(config_of(pool), 2, 2, 1048576);
+}
+
+#define expect_invalid(base, field, ...)                                                           \
+    do {                                                                                           \
+        crew_config changed = (base);                                                              \
+        changed.field = (__VA_ARGS__);                                                             \
+        expect_refusal(&changed, #field);                                                          \
+    } while (0)
+
+static void join_nothing(void *context, void *started)
+{
+    (void)context, (void)started;
+}
+
+TEST(an_impossible_setting_is_refused_by_name_and_changes_nothing)
+{
+    crew_config valid = sized(0, 3, 10);
+    open_pool(crew_fixed(2));
+    expect_invalid(valid, max_threads, 0);
+    expect_invalid(valid, max_threads, CREW_MAX_THREADS + 1);
+    expect_invalid(valid, max_threads, UINT32_MAX);
+    expect_invalid(valid, core_threads, 5);
+    expect_invalid(valid, keep_alive, -1);
+    expect_invalid(valid, growth, (crew_growth)2);
+    expect_invalid(valid, overflow, (crew_overflow)6);
+    expect_invalid(valid, overflow, (crew_overflow)-1);
+    expect_invalid(valid, overflow, CREW_OVERFLOW_CUSTOM);
+    expect_invalid(valid, thread_factory, (crew_thread_factory){.join = join_nothing});
+    valid.cpu_count = 1;
+    expect_invalid(valid, cpus, NULL);
+    expect_invalid(valid, cpus, (const unsigned[]){UINT32_MAX});
+    assert_non_null(crew_config_problem(NULL));
+    close_pool();
+}
+
+TEST(a_maximum_that_can_never_be_reached_is_invalid)
+{
+    open_pool(crew_fixed(2));
+    crew_config config = sized(1, 1, CREW_UNBOUNDED);
+    config.growth = CREW_GROW_WHEN_FULL;
+    expect_invalid(config, max_threads, 8);
+    config.core_threads = 0;
+    assert_null(crew_config_problem(&config));
+    config.core_threads = config.max_threads = 8;
+    assert_null(crew_config_problem(&config));
+    close_pool();
+}
+
+TEST(huge_settings_do_not_overflow)
+{
+    const size_t capacities[] = {SIZE_MAX, SIZE_MAX - 1, SIZE_MAX / 2 + 1, SIZE_MAX / 64 + 1,
+                                 UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(capacities); i++) {
+        probe task = {.deaths = 1};
+        crew_config config = sized(0, 2, capacities[i]);
+        config.overflow = CREW_OVERFLOW_FAIL;
+        config.keep_alive = CREW_FOREVER - (crew_duration)i;
+        config.reruns_after_death = UINT32_MAX;
+        open_pool(config);
+        occupy(pool, 2);
+        for (int queued = 0; queued < 100; queued++)
+            expect_ok(crew_post(pool, do_nothing, NULL));
+        start(pool, PROBE(&task, .retries = 1));
+        drain();
+        expect_ended(&task, CREW_TASK_SUCCEEDED, 2);
+        advance(CREW_DAY);
+        assert_true(stats_of(pool).threads > 0);
+        assert_true(config_of(pool).queue_capacity == capacities[i]);
+        close_pool();
+    }
+}

@@ -1,0 +1,312 @@
+#include "support/fixture.h"
+
+#include "support/seam.h"
+
+crew_executor *pool;
+gate busy;
+
+static crew_future *kept[4096];
+static atomic_size_t kept_count;
+
+static char events[256];
+static atomic_size_t event_count;
+
+crew_config sized(unsigned core, unsigned max, size_t capacity)
+{
+    crew_config config = crew_fixed(max);
+    config.core_threads = core;
+    config.queue_capacity = capacity;
+    return config;
+}
+
+crew_executor *create_pool(crew_config config)
+{
+    crew_executor *created;
+    expect_ok(crew_create(&config, &created));
+    return created;
+}
+
+void open_pool(crew_config config)
+{
+    pool = create_pool(config);
+}
+
+void open_busy_pool(size_t capacity, crew_overflow overflow)
+{
+    crew_config config = sized(1, 1, capacity);
+    config.overflow = overflow;
+    open_pool(config);
+    occupy(pool, 1);
+}
+
+void close_pool(void)
+{
+    open_gate(&busy);
+    expect_ok(crew_destroy(pool));
+    pool = NULL;
+    busy = (gate){0};
+}
+
+void occupy(crew_executor *executor, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t arrived = busy.arrived;
+        expect_ok(crew_post(executor, wait_at, &busy));
+        await_count(&busy.arrived, arrived + 1);
+    }
+}
+
+void drain(void)
+{
+    open_gate(&busy);
+    expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+    busy = (gate){0};
+}
+
+crew_stats stats_of(crew_executor *executor)
+{
+    crew_stats stats;
+    expect_ok(crew_get_stats(executor, &stats));
+    return stats;
+}
+
+crew_config config_of(crew_executor *executor)
+{
+    crew_config config;
+    expect_ok(crew_get_config(executor, &config));
+    return config;
+}
+
+void do_nothing(void *arg)
+{
+    (void)arg;
+}
+
+int succeed(void *arg)
+{
+    (void)arg;
+    return 0;
+}
+
+crew_future *keep(crew_future *future)
+{
+    size_t slot = kept_count++;
+    expect(future && slot < COUNT_OF(kept));
+    return kept[slot] = future;
+}
+
+void release_kept_futures(void)
+{
+    while (kept_count > 0)
+        crew_future_release(kept[--kept_count]);
+}
+
+crew_future *start(crew_executor *executor, const crew_task *task)
+{
+    crew_future *future;
+    expect_ok(crew_submit(executor, task, &future));
+    return keep(future);
+}
+
+crew_outcome outcome_of(crew_future *future)
+{
+    crew_outcome outcome;
+    expect_ok(crew_future_wait(future, CREW_FOREVER, &outcome));
+    return outcome;
+}
+
+bool is_ready(crew_future *future)
+{
+    crew_status status = crew_future_wait(future, 0, NULL);
+    expect(status == CREW_OK || status == CREW_TIMEOUT);
+    return status == CREW_OK;
+}
+
+crew_schedule schedule_of(crew_future *future)
+{
+    crew_schedule schedule;
+    expect_ok(crew_future_get_schedule(future, &schedule));
+    return schedule;
+}
+
+void run_on(crew_executor *executor, crew_run_fn *body, void *arg)
+{
+    expect_ending(start(executor, TASK(.run = body, .arg = arg)), CREW_TASK_SUCCEEDED);
+}
+
+crew_group *create_group(void)
+{
+    crew_group *group;
+    expect_ok(crew_group_create(&group));
+    return group;
+}
+
+void cancel_future(void *future)
+{
+    crew_future_cancel(future);
+}
+
+void cancel_group(void *group)
+{
+    crew_group_cancel(group);
+}
+
+void expect_flat_memory_cancelling(crew_executor *executor, const crew_task *task)
+{
+    size_t before = live_bytes();
+    for (int i = 0; i < 100000; i++) {
+        crew_future *future;
+        expect_ok(crew_submit(executor, task, &future));
+        expect(crew_future_cancel(future));
+        crew_future_release(future);
+        expect_range(live_bytes(), 0, before + SMALL_CACHE);
+    }
+}
+
+int probe_call(void *arg)
+{
+    probe *self = arg;
+    unsigned run = self->runs + 1;
+    self->thread = pthread_self();
+    if (run <= PROBE_RUNS_TIMED)
+        self->started[run - 1] = elapsed();
+    if (self->mark)
+        trace(self->mark);
+    count_up(&self->runs);
+
+    if (self->gate)
+        wait_at(self->gate);
+    if (self->sleep && crew_sleep(self->sleep) != CREW_OK)
+        return PROBE_INTERRUPTED;
+    if (run == self->last_run)
+        crew_stop_repeating();
+    if (run <= self->deaths)
+        pthread_exit(NULL);
+    if (run - self->deaths <= self->failures)
+        return PROBE_FAILED;
+    crew_set_result(self);
+    return 0;
+}
+
+void probe_done(void *arg, const crew_outcome *outcome)
+{
+    probe *self = arg;
+    self->outcome = *outcome;
+    self->ended = elapsed();
+    count_up(&self->ends);
+}
+
+void start_probe(void *task)
+{
+    start(pool, PROBE(task));
+}
+
+void expect_ended_at(const char *file, int line, probe *task, crew_ending ending, unsigned runs)
+{
+    expect_range_at(file, line, "the count of calls of done", task->ends, 1, 1);
+    expect_range_at(file, line, "the ending", task->outcome.ending, ending, ending);
+    expect_range_at(file, line, "the count of runs", task->runs, runs, runs);
+}
+
+void trace(char event)
+{
+    size_t slot = event_count++;
+    expect(slot + 1 < sizeof events);
+    events[slot] = event;
+}
+
+const char *traced(void)
+{
+    return events;
+}
+
+static void trace_before(void *context, const crew_task *task)
+{
+    (void)context, (void)task;
+    trace('<');
+}
+
+static void trace_after(void *context, const crew_task *task, const crew_outcome *outcome)
+{
+    (void)context, (void)task, (void)outcome;
+    trace('>');
+}
+
+static void trace_dropped(void *context, const crew_task *task, const crew_outcome *outcome)
+{
+    (void)context, (void)task, (void)outcome;
+    trace('x');
+}
+
+static void trace_terminated(void *context)
+{
+    (void)context;
+    trace('T');
+}
+
+crew_hooks tracing_hooks(void)
+{
+    return (crew_hooks){.before_task = trace_before,
+                        .after_task = trace_after,
+                        .dropped = trace_dropped,
+                        .terminated = trace_terminated};
+}
+
+/* A mark travels as the address of the element that it indexes. */
+static char marks[128];
+
+static void trace_mark(void *mark)
+{
+    trace((char)((char *)mark - marks));
+}
+
+crew_future *start_mark(crew_executor *executor, char mark, crew_priority priority)
+{
+    return start(executor,
+                 TASK(.run = trace_mark, .arg = &marks[(size_t)mark], .priority = priority));
+}
+
+void start_mixed_priorities(void *arg)
+{
+    (void)arg;
+    start_mark(pool, 'e', CREW_PRIORITY_LOW);
+    start_mark(pool, 'c', CREW_PRIORITY_NORMAL);
+    start_mark(pool, 'a', CREW_PRIORITY_HIGH);
+    start_mark(pool, 'f', CREW_PRIORITY_LOW);
+    start_mark(pool, 'b', CREW_PRIORITY_HIGH);
+    start_mark(pool, 'd', CREW_PRIORITY_NORMAL);
+}
+
+void expect_half_an_hour_of_quiet(void)
+{
+    advance(2 * CREW_MINUTE);
+    uint64_t before = times_parked();
+    advance(30 * CREW_MINUTE);
+    assert_int_equal(times_parked() - before, 1); /* this thread */
+}
+
+static void submit_probe(void *arg)
+{
+    submitter *self = arg;
+    self->status = crew_submit(self->executor, PROBE(&self->task), NULL);
+    count_up(&self->returned);
+}
+
+void block_submitters(crew_executor *executor, submitter *submitters, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        submitters[i] = (submitter){.executor = executor};
+        submitters[i].thread = spawn(submit_probe, &submitters[i]);
+    }
+    settle();
+    for (size_t i = 0; i < count; i++)
+        expect(!submitters[i].returned);
+}
+
+void join_submitters(submitter *submitters, size_t count, crew_status expected)
+{
+    for (size_t i = 0; i < count; i++) {
+        join(submitters[i].thread);
+        expect_status(submitters[i].status, expected);
+    }
+}
