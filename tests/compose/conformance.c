@@ -177,13 +177,13 @@ TEST(limits_apply_on_time_while_the_executor_is_busy)
 TEST(a_pause_holds_tasks_until_a_resume_or_a_destroy)
 {
     open_occupied();
-    for (char mark = 'a'; mark <= 'b'; mark++) {
+    for (int round = 0; round < 2; round++) {
         expect_ok(crew_pause(pool));
-        crew_future *held = start_mark(pool, mark, CREW_PRIORITY_NORMAL);
+        crew_future *held = start(pool, TASK(.run = do_nothing));
         open_gate(&busy);
         expect_status(crew_future_wait(held, CREW_HOUR, NULL), CREW_TIMEOUT);
         assert_true(stats_of(pool).paused);
-        mark == 'a' ? expect_ok(crew_resume(pool)) : close_kind();
+        round == 0 ? expect_ok(crew_resume(pool)) : close_kind();
         expect_ending(held, CREW_TASK_SUCCEEDED);
     }
 }

@@ -45,55 +45,43 @@ TEST(block_holds_a_fast_producer_to_the_bound)
     close_pool();
 }
 
-static void post_ten(void *runs)
+static latch posted;
+
+static void post_ten(void)
 {
     for (int i = 0; i < 10; i++)
-        expect_ok(crew_post(pool, count_up, runs));
-    count_up(runs);
+        expect_ok(crew_post(pool, count_up, &posted));
 }
 
-static void post_ten_together(void *runs)
+static void post_ten_together(void *arg)
 {
-    wait_at(&busy);
-    post_ten(runs);
+    wait_at(arg);
+    post_ten();
 }
 
 TEST(block_lets_the_pools_own_tasks_pass_the_bound)
 {
-    latch runs = 0;
     open_pool(sized(2, 2, 2));
     for (int i = 0; i < 2; i++)
-        expect_ok(crew_post(pool, post_ten_together, &runs));
+        expect_ok(crew_post(pool, post_ten_together, &busy));
     await_count(&busy.arrived, 2);
-    drain();
-    assert_int_equal(runs, 22);
     close_pool();
-}
-
-static void post_ten_in_done(void *runs, const crew_outcome *outcome)
-{
-    (void)outcome;
-    post_ten(runs);
-}
-
-static void post_ten_when_dropped(void *runs, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)task;
-    post_ten_in_done(runs, outcome);
+    assert_int_equal(posted, 20);
 }
 
 TEST(block_lets_callbacks_on_an_outside_thread_pass_the_bound)
 {
-    latch runs = 0;
+    errand job = {.act = post_ten};
+    crew_task task = errand_task(&job);
     crew_config config = sized(1, 1, 1);
-    config.hooks = (crew_hooks){.context = &runs, .dropped = post_ten_when_dropped};
+    config.hooks = (crew_hooks){.context = &job, .dropped = errand_hooks(&job).dropped};
     open_pool(config);
     occupy(pool, 1);
-    crew_future_cancel(start(pool, TASK(.run = count_up, .done = post_ten_in_done, .arg = &runs)));
+    crew_future_cancel(start(pool, &task));
     assert_int_equal(stats_of(pool).queued, 20);
     expect_status(crew_try_submit(pool, TASK(.run = do_nothing), 0, NULL), CREW_FULL);
     close_pool();
-    assert_int_equal(runs, 22);
+    assert_int_equal(posted, 20);
 }
 
 TEST(fail_refuses_and_calls_nothing)

@@ -175,84 +175,47 @@ TEST(a_task_can_shut_its_own_pool_down)
     close_pool();
 }
 
-static void wait_for_own_pool(void *checks)
+static void wait_for_own_pool(void)
 {
     expect_status(crew_destroy(pool), CREW_DEADLOCK);
     expect_status(crew_wait_idle(pool, CREW_FOREVER), CREW_DEADLOCK);
     expect_status(crew_wait_idle(pool, SECOND), CREW_DEADLOCK);
     expect_status(crew_await_termination(pool, CREW_FOREVER), CREW_DEADLOCK);
-    count_up(checks);
 }
 
-static void wait_in_done(void *checks, const crew_outcome *outcome)
+static crew_overflow do_errand_and_run(void *job, crew_executor *full, const crew_task *task)
 {
-    (void)outcome;
-    wait_for_own_pool(checks);
-}
-
-static void wait_before(void *checks, const crew_task *task)
-{
-    (void)task;
-    wait_for_own_pool(checks);
-}
-
-static void wait_after(void *checks, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)task;
-    wait_in_done(checks, outcome);
-}
-
-static void wait_at_stop(void *checks, void *state)
-{
-    (void)state;
-    wait_for_own_pool(checks);
-}
-
-static int wait_at_start(void *checks, void **state)
-{
-    wait_at_stop(checks, state);
-    return 0;
-}
-
-static crew_overflow wait_in_handler(void *checks, crew_executor *full, const crew_task *task)
-{
-    (void)full;
-    wait_before(checks, task);
+    (void)full, (void)task;
+    run_errand(job);
     return CREW_OVERFLOW_CALLER_RUNS;
 }
 
 TEST(no_task_or_callback_can_wait_for_its_own_pool_on_any_thread)
 {
-    latch checks = 0;
-    crew_task task = {.run = wait_for_own_pool, .done = wait_in_done, .arg = &checks};
+    errand job = {.act = wait_for_own_pool};
+    crew_task task = errand_task(&job);
     crew_config config = sized(1, 1, 1);
     config.overflow = CREW_OVERFLOW_CUSTOM;
-    config.overflow_handler = wait_in_handler;
-    config.overflow_context = &checks;
-    config.hooks = (crew_hooks){.context = &checks,
-                                .before_task = wait_before,
-                                .after_task = wait_after,
-                                .dropped = wait_after,
-                                .thread_start = wait_at_start,
-                                .thread_stop = wait_at_stop,
-                                .terminated = wait_for_own_pool};
+    config.overflow_handler = do_errand_and_run;
+    config.overflow_context = &job;
+    config.hooks = errand_hooks(&job);
     open_pool(config);
     outcome_of(start(pool, &task));
-    assert_int_equal(atomic_exchange(&checks, 0), 5);
+    assert_int_equal(atomic_exchange(&job.calls, 0), 5);
 
     occupy(pool, 1);
     crew_future *queued = start(pool, &task);
     start(pool, &task);
-    assert_int_equal(atomic_exchange(&checks, 0), 6);
+    assert_int_equal(atomic_exchange(&job.calls, 0), 6);
 
     crew_future_cancel(queued);
     task.start_within = SECOND;
     outcome_of(start(pool, &task));
-    assert_int_equal(atomic_exchange(&checks, 0), 4);
+    assert_int_equal(atomic_exchange(&job.calls, 0), 4);
 
     assert_int_equal(stats_of(pool).state, CREW_RUNNING);
     close_pool();
-    assert_int_equal(checks, 3);
+    assert_int_equal(job.calls, 3);
 }
 
 static void use_a_pool_of_its_own(void *runs)

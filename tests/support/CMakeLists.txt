@@ -12,7 +12,7 @@ foreach(call now relax yield park unpark_one unpark_all allocate allocate_lines 
 endforeach()
 
 add_library(crew_test_support OBJECT
-    clock.c faults.c fixture.c kinds.c ledger.c runner.c sync.c threads.c)
+    clock.c faults.c fixture.c kinds.c ledger.c runner.c sync.c threads.c witness.c)
 target_include_directories(crew_test_support PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(crew_test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(crew_test_support PUBLIC crew_wrapped ${CMOCKA_LIBRARY})

@@ -8,9 +8,6 @@ gate busy;
 static crew_future *kept[4096];
 static atomic_size_t kept_count;
 
-static char events[256];
-static atomic_size_t event_count;
-
 crew_config sized(unsigned core, unsigned max, size_t capacity)
 {
     crew_config config = crew_fixed(max);
@@ -161,120 +158,6 @@ void expect_flat_memory_cancelling(crew_executor *executor, const crew_task *tas
         crew_future_release(future);
         expect_range(live_bytes(), 0, before + SMALL_CACHE);
     }
-}
-
-int probe_call(void *arg)
-{
-    probe *self = arg;
-    unsigned run = self->runs + 1;
-    self->thread = pthread_self();
-    if (run <= PROBE_RUNS_TIMED)
-        self->started[run - 1] = elapsed();
-    if (self->mark)
-        trace(self->mark);
-    count_up(&self->runs);
-
-    if (self->gate)
-        wait_at(self->gate);
-    if (self->sleep && crew_sleep(self->sleep) != CREW_OK)
-        return PROBE_INTERRUPTED;
-    if (run == self->last_run)
-        crew_stop_repeating();
-    if (run <= self->deaths)
-        pthread_exit(NULL);
-    if (run - self->deaths <= self->failures)
-        return PROBE_FAILED;
-    crew_set_result(self);
-    return 0;
-}
-
-void probe_done(void *arg, const crew_outcome *outcome)
-{
-    probe *self = arg;
-    self->outcome = *outcome;
-    self->ended = elapsed();
-    count_up(&self->ends);
-}
-
-void start_probe(void *task)
-{
-    start(pool, PROBE(task));
-}
-
-void expect_ended_at(const char *file, int line, probe *task, crew_ending ending, unsigned runs)
-{
-    expect_range_at(file, line, "the count of calls of done", task->ends, 1, 1);
-    expect_range_at(file, line, "the ending", task->outcome.ending, ending, ending);
-    expect_range_at(file, line, "the count of runs", task->runs, runs, runs);
-}
-
-void trace(char event)
-{
-    size_t slot = event_count++;
-    expect(slot + 1 < sizeof events);
-    events[slot] = event;
-}
-
-const char *traced(void)
-{
-    return events;
-}
-
-static void trace_before(void *context, const crew_task *task)
-{
-    (void)context, (void)task;
-    trace('<');
-}
-
-static void trace_after(void *context, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)context, (void)task, (void)outcome;
-    trace('>');
-}
-
-static void trace_dropped(void *context, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)context, (void)task, (void)outcome;
-    trace('x');
-}
-
-static void trace_terminated(void *context)
-{
-    (void)context;
-    trace('T');
-}
-
-crew_hooks tracing_hooks(void)
-{
-    return (crew_hooks){.before_task = trace_before,
-                        .after_task = trace_after,
-                        .dropped = trace_dropped,
-                        .terminated = trace_terminated};
-}
-
-/* A mark travels as the address of the element that it indexes. */
-static char marks[128];
-
-static void trace_mark(void *mark)
-{
-    trace((char)((char *)mark - marks));
-}
-
-crew_future *start_mark(crew_executor *executor, char mark, crew_priority priority)
-{
-    return start(executor,
-                 TASK(.run = trace_mark, .arg = &marks[(size_t)mark], .priority = priority));
-}
-
-void start_mixed_priorities(void *arg)
-{
-    (void)arg;
-    start_mark(pool, 'e', CREW_PRIORITY_LOW);
-    start_mark(pool, 'c', CREW_PRIORITY_NORMAL);
-    start_mark(pool, 'a', CREW_PRIORITY_HIGH);
-    start_mark(pool, 'f', CREW_PRIORITY_LOW);
-    start_mark(pool, 'b', CREW_PRIORITY_HIGH);
-    start_mark(pool, 'd', CREW_PRIORITY_NORMAL);
 }
 
 void expect_half_an_hour_of_quiet(void)

@@ -230,63 +230,22 @@ TEST(posted_arguments_come_back_through_the_dropped_hook)
 }
 
 /* Between them, these calls need every lock of the pool. */
-static void use_the_pool(void *calls)
+static void use_the_pool(void)
 {
+    static atomic_uint posts;
     crew_config config = config_of(pool);
-    crew_status configured = crew_configure(pool, &config);
-    expect(configured == CREW_OK || configured == CREW_SHUT_DOWN);
-    expect(stats_of(pool).accepted > 0);
+    expect_ok(crew_configure(pool, &config));
     expect_ok(crew_resume(pool));
-    if (*(latch *)calls < 20) {
-        crew_status posted = crew_post(pool, do_nothing, NULL);
-        expect(posted == CREW_OK || posted == CREW_SHUT_DOWN);
-    }
-    count_up(calls);
-}
-
-static void use_before(void *calls, const crew_task *task)
-{
-    (void)task;
-    use_the_pool(calls);
-}
-
-static void use_after(void *calls, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)outcome;
-    use_before(calls, task);
-}
-
-static void use_in_done(void *calls, const crew_outcome *outcome)
-{
-    use_after(calls, NULL, outcome);
-}
-
-static int use_at_start(void *calls, void **state)
-{
-    (void)state;
-    expect(stats_of(pool).state == CREW_RUNNING);
-    count_up(calls);
-    return 0;
-}
-
-static void use_at_stop(void *calls, void *state)
-{
-    (void)state;
-    use_the_pool(calls);
+    if (stats_of(pool).state == CREW_RUNNING && posts++ < 20)
+        expect_ok(crew_post(pool, do_nothing, NULL));
 }
 
 TEST(every_callback_may_call_the_library)
 {
-    latch calls = 0;
+    errand job = {.act = use_the_pool};
+    crew_task task = errand_task(&job);
     crew_config config = crew_single();
-    config.hooks = (crew_hooks){.context = &calls,
-                                .before_task = use_before,
-                                .after_task = use_after,
-                                .dropped = use_after,
-                                .thread_start = use_at_start,
-                                .thread_stop = use_at_stop,
-                                .terminated = use_the_pool};
-    crew_task task = {.run = do_nothing, .done = use_in_done, .arg = &calls};
+    config.hooks = errand_hooks(&job);
     open_pool(config);
     occupy(pool, 1);
     assert_true(crew_future_cancel(start(pool, &task)));
@@ -297,8 +256,8 @@ TEST(every_callback_may_call_the_library)
     expect_ok(crew_shutdown_now(pool));
     expect_ok(crew_await_termination(pool, CREW_FOREVER));
     crew_stats stats = stats_of(pool);
-    /* Two hooks a run, one a drop, three calls of done, and the start, stop and termination. */
-    assert_int_equal(calls, 2 * stats.succeeded + stats.cancelled + 3 + 3);
+    /* Two hooks a run, one a drop, the start, stop and termination, a run, and three of done. */
+    assert_int_equal(job.calls, 2 * stats.succeeded + stats.cancelled + 3 + 1 + 3);
     close_pool();
 }
 

@@ -253,72 +253,48 @@ TEST(shutdown_now_asks_both_a_waiter_and_the_task_that_it_helps_to_stop)
     close_pool();
 }
 
-static void wait_for_self(void *checks)
+static void wait_for_self(void)
 {
     expect_status(crew_future_wait(awaited, CREW_FOREVER, NULL), CREW_DEADLOCK);
     expect_status(crew_group_wait(group, CREW_FOREVER, NULL), CREW_DEADLOCK);
     expect_status(crew_future_wait(awaited, MS, NULL), CREW_TIMEOUT);
     expect_status(crew_group_wait(group, 0, NULL), CREW_TIMEOUT);
-    count_up(checks);
-}
-
-static void wait_for_self_in_done(void *checks, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_for_self(checks);
-}
-
-static void wait_for_self_before(void *checks, const crew_task *task)
-{
-    if (task->group)
-        wait_for_self(checks);
-}
-
-static void wait_for_self_after(void *checks, const crew_task *task, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_for_self_before(checks, task);
 }
 
 TEST(a_task_and_its_callbacks_cannot_wait_forever_for_its_future_or_group)
 {
-    latch checks = 0;
+    errand job = {.act = wait_for_self};
+    crew_task task = errand_task(&job);
     crew_config config = crew_single();
-    config.hooks = (crew_hooks){.context = &checks,
-                                .before_task = wait_for_self_before,
-                                .after_task = wait_for_self_after,
-                                .dropped = wait_for_self_after};
+    config.hooks = errand_task_hooks(&job);
     open_pool(config);
-    group = create_group();
-    crew_task task = {
-        .run = wait_for_self, .done = wait_for_self_in_done, .arg = &checks, .group = group};
+    task.group = group = create_group();
     expect_ok(crew_submit(pool, &task, &awaited));
     outcome_of(keep(awaited));
-    assert_int_equal(checks, 4);
+    assert_int_equal(job.calls, 4);
 
-    occupy(pool, 1);
+    expect_ok(crew_pause(pool));
     awaited = start(pool, &task);
     assert_true(crew_future_cancel(awaited));
-    assert_int_equal(checks, 6);
+    assert_int_equal(job.calls, 6);
     crew_group_release(group);
     close_pool();
 }
 
-static void help_a_child_that_waits_for_its_parent(void *checks)
+static void help_with_errand(void *job)
 {
-    run_on(pool, wait_for_self, checks);
+    run_on(pool, run_errand, job);
 }
 
 TEST(a_helped_task_cannot_wait_forever_for_the_task_that_encloses_it)
 {
-    latch checks = 0;
+    errand job = {.act = wait_for_self};
     open_pool(crew_single());
     group = create_group();
-    expect_ok(crew_submit(
-        pool, TASK(.run = help_a_child_that_waits_for_its_parent, .arg = &checks, .group = group),
-        &awaited));
+    expect_ok(
+        crew_submit(pool, TASK(.run = help_with_errand, .arg = &job, .group = group), &awaited));
     outcome_of(keep(awaited));
-    assert_int_equal(checks, 1);
+    assert_int_equal(job.calls, 1);
     crew_group_release(group);
     close_pool();
 }
