@@ -4,6 +4,8 @@ BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
+BENCH_FLAGS ?=
+ROWS ?=
 DIR ?= /usr/include
 
 # The shell reads DIR from the environment, so any character in it is safe.
@@ -12,12 +14,12 @@ export DIR
 MAKEFLAGS += --no-print-directory
 
 need = scripts/need gcc libc6-dev cmake
-test_packages = pkg-config libcmocka-dev
 configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF $(CMAKE_FLAGS)
+with_bench = -DCREW_BUILD_BENCH=ON -DCREW_BENCH_CONDA="$(abspath $(BUILD))/conda"
 build = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test install single-file package format lint clean help
+.PHONY: all demo test bench bench-programs install single-file package format lint clean help
 .NOTPARALLEL:
 
 all: ## build the libraries and the examples
@@ -32,11 +34,20 @@ demo: ## count the lines, words and bytes under DIR=... in parallel
 	@"$(BUILD)/examples/count" "$$DIR"
 
 test: ## build and run the tests
-	@$(need) $(test_packages)
+	@$(need) libcmocka-dev
 	@$(configure) -DBUILD_TESTING=ON
 	@$(build)
 	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
 		$(CTEST_FLAGS)
+
+bench: bench-programs ## time crew beside its peers: every row, or ROWS=headline
+	@bench/run.py --build "$(BUILD)" --output "$(BUILD)/results" $(BENCH_FLAGS) $(ROWS)
+
+bench-programs:
+	@$(need) g++ python3
+	@scripts/bench-peers "$(BUILD)/conda"
+	@$(configure) $(with_bench)
+	@$(build) --target bench_programs
 
 install: all ## install under /usr/local, or PREFIX=...
 	@cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(PREFIX)")
@@ -53,9 +64,9 @@ package: ## make a Debian package and a source archive
 	@$(configure) -DCMAKE_INSTALL_PREFIX=/usr
 	@$(build) --target package package_source
 
-lint: ## check the format, and run each language's linter
-	@$(need) $(test_packages)
-	@$(configure) -DBUILD_TESTING=ON
+lint: bench-programs ## check the format, and run each language's linter
+	@$(need) libcmocka-dev
+	@$(configure) -DBUILD_TESTING=ON $(with_bench)
 	@scripts/lint "$(BUILD)"
 
 format: ## format the C and C++ code
