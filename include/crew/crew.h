@@ -241,7 +241,7 @@ typedef struct crew_config {
     crew_growth growth;
     crew_overflow overflow;
     unsigned reruns_after_death; /**< adds to each task's retries; 65,535 and up is no limit */
-    size_t stack_size; /**< rounded up; 0 is the platform's default, and at least 1 MiB */
+    size_t stack_size;           /**< rounded up; 0 is the platform's default, and at least 1 MiB */
     crew_hooks hooks;
     crew_overflow_fn *overflow_handler;
     void *overflow_context;

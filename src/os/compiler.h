@@ -22,6 +22,14 @@
 #define CREW_THREAD_LOCAL _Thread_local
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#define CREW_CHECKS_ADDRESSES 1
+#elif defined(__has_feature)
+#define CREW_CHECKS_ADDRESSES __has_feature(address_sanitizer)
+#else
+#define CREW_CHECKS_ADDRESSES 0
+#endif
+
 #define crew_container_of(at, type, member) ((type *)(void *)((char *)(at)-offsetof(type, member)))
 
 #define crew_min(a, b) ((a) < (b) ? (a) : (b))

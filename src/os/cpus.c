@@ -17,6 +17,23 @@ unsigned crew_os_affinity_count(void)
     return (unsigned)crew_max(count, 1);
 }
 
+/* musl's sysconf counts only the caller's affinity, so the kernel's own list is read instead. */
+unsigned crew_os_cpu_limit(void)
+{
+    unsigned limit = CREW_OS_MAX_CPUS;
+    int shield = crew_os_shield();
+    FILE *file = fopen("/sys/devices/system/cpu/possible", "re");
+    if (file) {
+        char list[PATH_SIZE];
+        char *rest = fgets(list, sizeof list, file); /* ascending, such as 0-3,8-11 */
+        for (const char *number; (number = strsep(&rest, ",-"));)
+            limit = (unsigned)strtoul(number, NULL, 10) + 1;
+        (void)fclose(file);
+    }
+    crew_os_unshield(shield);
+    return crew_min(limit, CREW_OS_MAX_CPUS);
+}
+
 static FILE *open_below(const char *folder, const char *name)
 {
     char path[PATH_SIZE];

@@ -1,5 +1,7 @@
 #include "os/lock.h"
 
+#include "os/spin.h"
+
 enum { SPINNING_ROUNDS = 32, YIELDING_ROUNDS = 48 };
 enum { MUTEX_FREE, MUTEX_HELD, MUTEX_AWAITED };
 
@@ -51,7 +53,11 @@ bool crew_mutex_await(crew_mutex *mutex, crew_word *changes, crew_duration deadl
 {
     uint32_t seen = crew_load(changes, relaxed);
     crew_mutex_unlock(mutex);
-    bool in_time = deadline != 0 && crew_os_park(changes, seen, deadline);
+    crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
+    while (crew_load(changes, relaxed) == seen && crew_spin_again(&spin)) {
+    }
+    bool in_time = crew_load(changes, relaxed) != seen ||
+                   (deadline != 0 && crew_os_park(changes, seen, deadline));
     crew_mutex_lock(mutex);
     return in_time;
 }

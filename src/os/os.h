@@ -85,7 +85,8 @@ void crew_os_traits_adopt(const crew_os_traits *traits, const char *prefix, cons
 /* Asks that the calling thread's timed sleeps not be rounded up to save power. */
 void crew_os_sharpen_timers(void);
 
-/* Calls body(arg) with asynchronous signals blocked, so that a thread it starts can receive none. */
+/* Calls body(arg) with asynchronous signals blocked, so that a thread it starts can receive none.
+ */
 void crew_os_with_signals_blocked(crew_run_fn *body, void *arg);
 
 /* Has the calling thread block every signal but faults and those in unblocked (CREW_SIGNAL). */
@@ -97,6 +98,9 @@ uint64_t crew_os_thread_id(void);
 
 /* How many CPUs the calling thread may run on. */
 unsigned crew_os_affinity_count(void);
+
+/* One more than the highest number that a CPU of this machine can have. */
+unsigned crew_os_cpu_limit(void);
 
 /* The lesser of cpus and this process's cgroup quota, reading /proc and /sys below root. */
 unsigned crew_os_apply_quota(const char *root, unsigned cpus);

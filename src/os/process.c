@@ -18,7 +18,7 @@ static void count_fork(void)
 
 static void call_exit_callback(void *value)
 {
-    atomic_load(&exit_callback)(value);
+    atomic_load (&exit_callback)(value);
 }
 
 static void register_with_process(void)

@@ -116,39 +116,68 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
     return moved;
 }
 
+typedef struct fifo_cursor {
+    crew_block *block;
+    size_t index;
+} fifo_cursor;
+
+static fifo_cursor cursor_at_head(const crew_fifo *fifo)
+{
+    return (fifo_cursor){fifo->head, fifo->head_index};
+}
+
+static crew_slot *next_slot(fifo_cursor *cursor)
+{
+    if (cursor->index == cursor->block->capacity)
+        *cursor = (fifo_cursor){cursor->block->next, 0};
+    return &cursor->block->slots[cursor->index++];
+}
+
+bool crew_fifo_take_first(crew_fifo *fifo, bool (*wanted)(crew_slot slot), crew_slot *slot)
+{
+    size_t length = crew_load(&fifo->length, relaxed);
+    size_t passed = 0;
+    for (fifo_cursor cursor = cursor_at_head(fifo);
+         passed < length && !wanted(*next_slot(&cursor));)
+        passed++;
+    if (passed == length)
+        return false;
+
+    /* Shift the slots that were passed into the gap, by swapping each through the head. */
+    fifo_cursor cursor = cursor_at_head(fifo);
+    crew_slot *head = next_slot(&cursor);
+    for (size_t i = 0; i < passed; i++) {
+        crew_slot *later = next_slot(&cursor);
+        crew_slot displaced = *later;
+        *later = *head;
+        *head = displaced;
+    }
+    return crew_fifo_pop(fifo, slot);
+}
+
 size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot))
 {
     size_t length = crew_load(&fifo->length, relaxed);
     if (length == 0)
         return 0;
-    crew_block *reading = fifo->head;
-    crew_block *writing = fifo->head;
-    size_t read_index = fifo->head_index;
-    size_t write_index = fifo->head_index;
+    fifo_cursor reading = cursor_at_head(fifo);
+    fifo_cursor writing = reading;
     size_t kept = 0;
     for (size_t i = 0; i < length; i++) {
-        if (read_index == reading->capacity) {
-            reading = reading->next;
-            read_index = 0;
+        crew_slot slot = *next_slot(&reading);
+        if (!remove(slot)) {
+            *next_slot(&writing) = slot;
+            kept++;
         }
-        crew_slot slot = reading->slots[read_index++];
-        if (remove(slot))
-            continue;
-        if (write_index == writing->capacity) {
-            writing = writing->next;
-            write_index = 0;
-        }
-        writing->slots[write_index++] = slot;
-        kept++;
     }
 
-    while (writing->next) {
-        crew_block *unused = writing->next;
-        writing->next = unused->next;
+    while (writing.block->next) {
+        crew_block *unused = writing.block->next;
+        writing.block->next = unused->next;
         recycle_block(fifo, unused);
     }
-    fifo->tail = writing;
-    fifo->tail_index = (uint16_t)write_index;
+    fifo->tail = writing.block;
+    fifo->tail_index = (uint16_t)writing.index;
     crew_store(&fifo->length, kept, release);
     if (kept == 0)
         crew_fifo_retire_head(fifo);

@@ -47,7 +47,7 @@ static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
     crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
     *at = slot;
     /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
-    crew_prefetch_for_write((void *)((uintptr_t)at + 256)); /* NOLINT(performance-no-int-to-ptr) */
+    crew_prefetch_for_write((void *)((uintptr_t)at + 256));
     crew_count(&fifo->length, 1);
     return true;
 }
@@ -68,6 +68,9 @@ static inline bool crew_fifo_pop(crew_fifo *fifo, crew_slot *slot)
 /* Moves up to `most` of the oldest slots to the end of `to`, and returns how many. It moves fewer
  * if memory runs out, and loses none. */
 size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most);
+
+/* Removes the oldest slot that `wanted` accepts, in time proportional to those before it. */
+bool crew_fifo_take_first(crew_fifo *fifo, bool (*wanted)(crew_slot slot), crew_slot *slot);
 
 /* Removes the slots for which `remove` returns true, and returns how many. The rest keep their
  * order. It allocates nothing. */

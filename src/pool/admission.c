@@ -1,0 +1,297 @@
+#include "pool/admission.h"
+
+#include "os/spin.h"
+#include "pool/runner.h"
+#include "pool/tally.h"
+#include "task/stop.h"
+
+#ifndef CREW_MOST_CREDIT
+#define CREW_MOST_CREDIT 4096
+#endif
+
+/* Each try for room reads the lines that the runners are writing, so a spin tries seldom. */
+enum { ROUNDS_PER_TRY = 16 };
+
+void crew_revoke_credit(crew_engine *engine)
+{
+    if (!engine->credit_is_out)
+        return;
+    engine->credit_is_out = false;
+    crew_for_each_shard (shard, engine) {
+        if (crew_load(&shard->credit, acquire) == 0) {
+            crew_spin_await_unlock(&shard->lock); /* the push that spent the last of it */
+            continue;
+        }
+        crew_spin_lock(&shard->lock);
+        engine->granted -= crew_load(&shard->credit, relaxed);
+        crew_store(&shard->credit, 0, relaxed);
+        crew_spin_unlock(&shard->lock);
+    }
+}
+
+static size_t count_uncommitted(const crew_engine *engine, size_t limit)
+{
+    uint64_t committed = engine->granted - crew_count_freed(engine);
+    return committed < limit ? limit - (size_t)committed : 0;
+}
+
+/* Zero is exact: with the credit back, places can only be freed while they are being counted. */
+static size_t find_room(crew_engine *engine, size_t limit)
+{
+    size_t room = count_uncommitted(engine, limit);
+    if (room > 0)
+        return room;
+    crew_revoke_credit(engine);
+    if (crew_flags(engine) & CREW_ROOM_WANTED)
+        crew_for_each_shard (shard, engine)
+            crew_spin_await_unlock(&shard->lock);
+    return count_uncommitted(engine, limit);
+}
+
+bool crew_is_inside_estate(const crew_engine *engine)
+{
+    const crew_host *root = &engine->host;
+    while (root->parent)
+        root = root->parent;
+    return crew_depth_inside(root) > 0;
+}
+
+bool crew_refuses_new_tasks(const crew_engine *engine)
+{
+    return engine->state != CREW_RUNNING ||
+           ((crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine));
+}
+
+static bool refuses(const crew_engine *engine, crew_entitlement entitlement)
+{
+    if (entitlement == CREW_ALREADY_ACCEPTED)
+        return engine->finishing || engine->state >= CREW_STOPPING;
+    return crew_refuses_new_tasks(engine);
+}
+
+/* A shard that asks twice running seems to be alone, and gets all the room that there is. */
+static size_t choose_credit(crew_engine *engine, const crew_shard *shard, size_t room)
+{
+    if (room <= 1 || engine->understaffed || engine->state != CREW_RUNNING ||
+        (crew_flags(engine) & CREW_CLOSING) || crew_load(&shard->credit, relaxed) > 0)
+        return 0;
+    size_t share = engine->latest_borrower == shard ? room - 1 : room / 4;
+    engine->latest_borrower = shard;
+    return crew_min(share, CREW_MOST_CREDIT);
+}
+
+static bool push_and_lend(crew_request *request, crew_entitlement entitlement, size_t room)
+{
+    crew_engine *engine = request->engine;
+    crew_shard *shard = request->shard;
+    crew_spin_lock(&shard->lock);
+    bool pushed = crew_fifo_push(&shard->fifo, request->slot);
+    if (pushed) {
+        size_t credit = choose_credit(engine, shard, room);
+        crew_count(&shard->credit, credit);
+        engine->granted += 1 + credit;
+        engine->credit_is_out |= credit > 0;
+        crew_count(&shard->entered, 1);
+        crew_count(&shard->accepted, entitlement != CREW_ALREADY_ACCEPTED);
+        request->must_summon = request->must_summon || crew_needs_summons(engine);
+    }
+    crew_spin_unlock(&shard->lock);
+    return pushed;
+}
+
+/* `staff` and `stretch` let go of the mutex, so what they follow is checked again. */
+static crew_status admit_locked(crew_request *request, crew_entitlement entitlement)
+{
+    crew_engine *engine = request->engine;
+    for (bool may_stretch = true;; may_stretch = engine->kind->stretch(engine)) {
+        if (engine->understaffed && !refuses(engine, entitlement)) {
+            crew_status status = engine->kind->staff(engine, &request->must_summon);
+            if (status != CREW_OK)
+                return status;
+        }
+        if (refuses(engine, entitlement))
+            return CREW_SHUT_DOWN;
+        size_t room = find_room(engine, engine->soft_limit);
+        bool is_tight = room == 0 && engine->soft_limit < engine->hard_limit;
+        if (is_tight && may_stretch)
+            continue;
+        if (room == 0 && entitlement == CREW_WITHIN_BOUND &&
+            !(is_tight && find_room(engine, engine->hard_limit) > 0))
+            return CREW_FULL;
+        return push_and_lend(request, entitlement, room) ? CREW_OK : CREW_NO_MEMORY;
+    }
+}
+
+/* A summons that `staff` asked for is still owed if the task then found no slot. */
+static crew_status unlock_after_admission(crew_request *request, crew_status status)
+{
+    crew_mutex_unlock(&request->engine->mutex);
+    if (status != CREW_OK && request->must_summon) {
+        request->must_summon = false;
+        crew_summon_and_release(request->engine);
+    }
+    return status;
+}
+
+crew_status crew_admit(crew_request *request, crew_entitlement entitlement)
+{
+    crew_mutex_lock(&request->engine->mutex);
+    return unlock_after_admission(request, admit_locked(request, entitlement));
+}
+
+/* One waiter is woken at a time. It passes the turn on when it leaves, or waits again. */
+static crew_word *ring_first_waiter(crew_engine *engine)
+{
+    crew_set_flags(engine, CREW_ROOM_WANTED, false);
+    if (crew_list_is_empty(&engine->room_waiters))
+        return NULL;
+    return crew_waiter_ring(crew_container_of(engine->room_waiters.next, crew_waiter, link));
+}
+
+void crew_offer_room(crew_engine *engine)
+{
+    crew_mutex_lock(&engine->mutex);
+    crew_word *woken = crew_flags(engine) & CREW_ROOM_WANTED ? ring_first_waiter(engine) : NULL;
+    crew_mutex_unlock(&engine->mutex);
+    crew_waiter_wake(woken);
+}
+
+static crew_word *stop_waiting_for_room(crew_engine *engine, crew_waiter *waiter)
+{
+    crew_list_remove(&waiter->link);
+    bool others_wait = !crew_list_is_empty(&engine->room_waiters);
+    crew_set_flags(engine, CREW_ROOM_WANTED, others_wait);
+    return others_wait && find_room(engine, engine->hard_limit) > 0 ? ring_first_waiter(engine)
+                                                                    : NULL;
+}
+
+static crew_status park_for_room(crew_request *request, crew_duration deadline)
+{
+    crew_engine *engine = request->engine;
+    crew_waiter waiter;
+    crew_status status;
+    for (bool was_first = false;; was_first = true) {
+        crew_waiter_init(&waiter);
+        crew_mutex_lock(&engine->mutex);
+        (was_first ? crew_list_prepend : crew_list_append)(&engine->room_waiters, &waiter.link);
+        crew_set_flags(engine, CREW_ROOM_WANTED, true);
+        status = admit_locked(request, CREW_WITHIN_BOUND);
+        if (status != CREW_FULL)
+            break;
+        unlock_after_admission(request, status);
+        status = crew_waiter_park(&waiter, deadline);
+        if (status != CREW_OK) {
+            crew_mutex_lock(&engine->mutex);
+            break;
+        }
+    }
+    crew_word *woken = stop_waiting_for_room(engine, &waiter);
+    unlock_after_admission(request, status);
+    crew_waiter_wake(woken);
+    return status == CREW_TIMEOUT ? CREW_FULL : status;
+}
+
+crew_status crew_admit_by(crew_request *request, crew_duration deadline)
+{
+    crew_status status = CREW_FULL;
+    crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
+    while (status == CREW_FULL && crew_spin_again(&spin))
+        if (spin.rounds % ROUNDS_PER_TRY == 0)
+            status = crew_admit(request, CREW_WITHIN_BOUND);
+    return status == CREW_FULL && deadline != 0 ? park_for_room(request, deadline) : status;
+}
+
+crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
+{
+    crew_mutex_lock(&engine->mutex);
+    bool refused = crew_refuses_new_tasks(engine);
+    if (!refused) {
+        crew_tally(&engine->host, CREW_TALLY_ACCEPT | CREW_TALLY_ENTER);
+        crew_node_change(node, 0, CREW_NODE_ENTERED);
+    }
+    crew_mutex_unlock(&engine->mutex);
+    return refused ? CREW_SHUT_DOWN : CREW_OK;
+}
+
+crew_shard *crew_shard_for(crew_engine *engine, int priority)
+{
+    if (crew_likely(priority == CREW_PRIORITY_NORMAL))
+        return crew_own_shard(engine);
+    return priority == CREW_PRIORITY_HIGH ? crew_high_shard(engine) : crew_low_shard(engine);
+}
+
+static crew_status admit_accepted_work(crew_request *request, bool *must_summon)
+{
+    crew_status status = crew_push_on_credit(request, CREW_ALREADY_ACCEPTED)
+                             ? CREW_OK
+                             : crew_admit(request, CREW_ALREADY_ACCEPTED);
+    *must_summon = request->must_summon;
+    return status;
+}
+
+crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *must_summon)
+{
+    crew_request request = {engine, crew_own_shard(engine), {crew_run_errand, errand}, false};
+    return admit_accepted_work(&request, must_summon);
+}
+
+/* For a retry, which has kept its place. */
+static crew_status push_without_place(crew_request *request, bool *must_summon)
+{
+    crew_shard *shard = request->shard;
+    crew_spin_lock(&shard->lock);
+    crew_status status = crew_flags(request->engine) & CREW_HALTED     ? CREW_SHUT_DOWN
+                         : crew_fifo_push(&shard->fifo, request->slot) ? CREW_OK
+                                                                       : CREW_NO_MEMORY;
+    *must_summon = status == CREW_OK && crew_needs_summons(request->engine);
+    crew_spin_unlock(&shard->lock);
+    return status;
+}
+
+/* A task that was helped has left a stale slot behind, and takes that over rather than have two. */
+static crew_status reuse_stale_slot(crew_engine *engine, crew_node *node)
+{
+    crew_mutex_lock(&engine->mutex);
+    bool refused = refuses(engine, CREW_ALREADY_ACCEPTED);
+    bool enters = !crew_node_has(node, CREW_NODE_PLACED);
+    if (!refused) {
+        engine->granted += enters;
+        crew_tally(&engine->host, CREW_TALLY_PURGE | (enters ? CREW_TALLY_ENTER : 0));
+    }
+    crew_mutex_unlock(&engine->mutex);
+    return refused ? CREW_SHUT_DOWN : CREW_OK;
+}
+
+crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
+{
+    crew_engine *engine = crew_engine_of(node->host);
+    crew_request request = {engine, crew_shard_for(engine, node->priority), crew_slot_of_node(node),
+                            false};
+    /* One shard keeps timers in the order that they were due. */
+    if (crew_node_phase(node) == CREW_SCHEDULED && node->priority == CREW_PRIORITY_NORMAL)
+        request.shard = crew_first_inbox(engine);
+
+    crew_status status;
+    if (crew_node_has(node, CREW_HELD_BY_SLOT))
+        status = reuse_stale_slot(engine, node);
+    else if (crew_node_has(node, CREW_NODE_PLACED))
+        status = push_without_place(&request, must_summon);
+    else
+        status = admit_accepted_work(&request, must_summon);
+    if (status == CREW_OK)
+        crew_mark_queued(node);
+    return status;
+}
+
+bool crew_reserve_for_timers(crew_engine *engine)
+{
+    crew_shard *shards[] = {crew_high_shard(engine), crew_first_inbox(engine),
+                            crew_low_shard(engine)};
+    bool reserved = true;
+    for (int i = 0; reserved && i < 3; i++) {
+        crew_spin_lock(&shards[i]->lock);
+        reserved = crew_fifo_extend(&shards[i]->fifo);
+        crew_spin_unlock(&shards[i]->lock);
+    }
+    return reserved;
+}

@@ -1,0 +1,84 @@
+/* Giving a task a place and a slot.
+ *
+ * Places are lent to shards as credit, so that most pushes touch nothing but their own shard.
+ * Credit is out only while the engine is running and fully staffed, so a push that finds some has
+ * nothing else to check. Every change that could make that untrue takes the credit back, and so
+ * does a submit before it concludes that the engine is full.
+ */
+#ifndef CREW_POOL_ADMISSION_H
+#define CREW_POOL_ADMISSION_H
+
+#include "pool/coverage.h"
+#include "task/node.h"
+
+typedef enum crew_entitlement {
+    CREW_WITHIN_BOUND,    /* a new task */
+    CREW_PAST_BOUND,      /* a new task that must not wait */
+    CREW_ALREADY_ACCEPTED /* a due timer or an errand: past the bound, and after crew_shutdown */
+} crew_entitlement;
+
+typedef struct crew_request {
+    crew_engine *engine;
+    crew_shard *shard;
+    crew_slot slot;
+    bool must_summon; /* set only on success: see crew_needs_summons */
+} crew_request;
+
+static inline bool crew_push_on_credit(crew_request *request, crew_entitlement entitlement)
+{
+    crew_shard *shard = request->shard;
+    crew_spin_lock(&shard->lock);
+    uint16_t credit = crew_load(&shard->credit, relaxed);
+    bool pushed = credit > 0 && crew_fifo_push(&shard->fifo, request->slot);
+    if (crew_likely(pushed)) {
+        crew_store(&shard->credit, credit - 1, relaxed);
+        crew_count(&shard->entered, 1);
+        crew_count(&shard->accepted, entitlement != CREW_ALREADY_ACCEPTED);
+        request->must_summon = crew_needs_summons(request->engine);
+    }
+    crew_spin_unlock(&shard->lock);
+    return pushed;
+}
+
+/* For when there is no credit. Returns CREW_FULL, CREW_SHUT_DOWN, CREW_NO_MEMORY or
+ * CREW_NO_THREAD. */
+crew_status crew_admit(crew_request *request, crew_entitlement entitlement);
+
+/* Waits for room. Returns as crew_admit does, or CREW_INTERRUPTED. */
+crew_status crew_admit_by(crew_request *request, crew_duration deadline);
+
+/* Accepts a locked node that will not be queued. Returns CREW_SHUT_DOWN. */
+crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node);
+
+/* Whether this thread is in a task or callback of the engine, or of one that shares its threads. */
+bool crew_is_inside_estate(const crew_engine *engine);
+
+/* Whether a new task from this thread would be turned away as too late. Needs the mutex. */
+bool crew_refuses_new_tasks(const crew_engine *engine);
+
+/* The shard for the calling thread's tasks of this priority. */
+crew_shard *crew_shard_for(crew_engine *engine, int priority);
+
+/* Records in a locked node that it has been admitted. */
+static inline void crew_mark_queued(crew_node *node)
+{
+    crew_node_change(node, CREW_NODE_PHASE,
+                     CREW_QUEUED | CREW_NODE_PLACED | CREW_NODE_ENTERED | CREW_HELD_BY_SLOT);
+}
+
+/* crew_host_ops.enqueue. */
+crew_status crew_enqueue_again(crew_node *node, bool *must_summon);
+
+/* Queues an errand. Returns as crew_admit does. */
+crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *must_summon);
+
+/* Makes sure that timers can be queued, one by one, even if memory runs out. */
+bool crew_reserve_for_timers(crew_engine *engine);
+
+/* Wakes a submitter that waits for room. */
+void crew_offer_room(crew_engine *engine);
+
+/* Needs the mutex. Until it is unlocked, nothing new is queued. */
+void crew_revoke_credit(crew_engine *engine);
+
+#endif

@@ -1,0 +1,86 @@
+/* The presets, and what makes a configuration valid. */
+#include "pool/config.h"
+
+#include "os/sized.h"
+
+enum { PRESET_CAPACITY = 1 << 20 };
+
+static crew_config preset(unsigned core_threads, unsigned max_threads, size_t queue_capacity)
+{
+    crew_config config;
+    memset(&config, 0, sizeof config); /* padding too, for programs that compare configurations */
+    config.core_threads = core_threads;
+    config.max_threads = max_threads;
+    config.keep_alive = 60 * CREW_SECOND;
+    config.queue_capacity = queue_capacity;
+    config.growth = CREW_GROW_FIRST;
+    return config;
+}
+
+void crew_fixed_sized(unsigned threads, crew_config *config, size_t size)
+{
+    if (threads == 0)
+        threads = crew_os_apply_quota("", crew_min(crew_os_affinity_count(), CREW_MAX_THREADS));
+    crew_config fixed = preset(threads, threads, PRESET_CAPACITY);
+    crew_copy_sized(config, size, &fixed, sizeof fixed);
+}
+
+void crew_cached_sized(crew_config *config, size_t size)
+{
+    crew_config cached = preset(0, CREW_MAX_THREADS, 0);
+    crew_copy_sized(config, size, &cached, sizeof cached);
+}
+
+static const char *find_sizing_problem(const crew_config *config)
+{
+    if (config->max_threads < 1 || config->max_threads > CREW_MAX_THREADS)
+        return "max_threads must be from 1 to 4096.";
+    if (config->core_threads > config->max_threads)
+        return "core_threads must not be more than max_threads.";
+    if (config->keep_alive < 0)
+        return "keep_alive must not be negative.";
+    if (config->core_times_out && config->keep_alive == 0)
+        return "keep_alive must be positive when core_times_out is set.";
+    if ((unsigned)config->growth > CREW_GROW_FIRST)
+        return "growth must be CREW_GROW_WHEN_FULL or CREW_GROW_FIRST.";
+    if (config->growth == CREW_GROW_WHEN_FULL && config->queue_capacity == CREW_UNBOUNDED &&
+        config->max_threads > crew_max(config->core_threads, 1))
+        return "max_threads can never be reached, as growth waits for an unbounded queue to fill: "
+               "set growth to CREW_GROW_FIRST, or bound queue_capacity.";
+    if ((unsigned)config->overflow > CREW_OVERFLOW_CUSTOM)
+        return "overflow must be one of the CREW_OVERFLOW values.";
+    if (config->overflow == CREW_OVERFLOW_CUSTOM && !config->overflow_handler)
+        return "overflow_handler must be set when overflow is CREW_OVERFLOW_CUSTOM.";
+    return NULL;
+}
+
+static const char *find_thread_problem(const crew_config *config)
+{
+    if (config->stack_size > SIZE_MAX / 2)
+        return "stack_size is larger than any address space.";
+    if (!config->thread_factory.start != !config->thread_factory.join)
+        return "thread_factory needs both start and join, or neither.";
+    if (config->cpu_count > 0 && !config->cpus)
+        return "cpus must not be NULL when cpu_count is positive.";
+    if (config->cpu_count > CREW_OS_MAX_CPUS)
+        return "cpu_count must not be more than 4096.";
+    unsigned limit = config->cpu_count > 0 ? crew_os_cpu_limit() : 0;
+    for (size_t i = 0; i < config->cpu_count; i++)
+        if (config->cpus[i] >= limit)
+            return "cpus names a CPU that this machine does not have.";
+    return NULL;
+}
+
+const char *crew_import_config(const crew_config *theirs, size_t size, crew_config *ours)
+{
+    if (!crew_import_sized(ours, sizeof *ours, theirs, size))
+        return "config sets a field that this version of the library does not have.";
+    const char *problem = find_sizing_problem(ours);
+    return problem ? problem : find_thread_problem(ours);
+}
+
+const char *crew_config_problem_sized(const crew_config *config, size_t size)
+{
+    crew_config ours;
+    return config ? crew_import_config(config, size, &ours) : NULL;
+}

@@ -1,0 +1,9 @@
+#ifndef CREW_POOL_CONFIG_H
+#define CREW_POOL_CONFIG_H
+
+#include "os/os.h"
+
+/* Copies a program's configuration into this library's layout. Returns as crew_config_problem. */
+const char *crew_import_config(const crew_config *theirs, size_t size, crew_config *ours);
+
+#endif

@@ -1,0 +1,43 @@
+#include "pool/coverage.h"
+
+void crew_summon_and_release(crew_engine *engine)
+{
+    engine->kind->summon(engine);
+    crew_engine_release(engine);
+}
+
+bool crew_sees_work(const crew_engine *engine)
+{
+    crew_for_each_shard (shard, engine)
+        if (crew_fifo_length(&shard->fifo) > 0)
+            return !(crew_flags(engine) & CREW_GATE_SHUT);
+    return false;
+}
+
+bool crew_has_slots(crew_engine *engine)
+{
+    crew_for_each_shard (shard, engine) {
+        if (crew_fifo_length(&shard->fifo) > 0)
+            return true;
+        crew_spin_await_unlock(&shard->lock);
+        if (crew_fifo_length(&shard->fifo) > 0)
+            return true;
+    }
+    return false;
+}
+
+void crew_cover(crew_engine *engine)
+{
+    if (crew_load(&engine->coverage, seq_cst) == 0 && crew_has_slots(engine))
+        engine->kind->summon(engine);
+}
+
+void crew_set_reserve(crew_engine *engine, bool has_reserve)
+{
+    has_reserve = has_reserve && !(crew_flags(engine) & CREW_GATE_SHUT) && !engine->finishing;
+    bool had_reserve = !(crew_load(&engine->coverage, relaxed) & CREW_NO_RESERVE);
+    if (has_reserve && !had_reserve)
+        crew_fetch_sub(&engine->coverage, CREW_NO_RESERVE, seq_cst);
+    if (had_reserve && !has_reserve)
+        crew_fetch_add(&engine->coverage, CREW_NO_RESERVE, seq_cst);
+}

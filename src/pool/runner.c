@@ -1,0 +1,281 @@
+#include "pool/runner.h"
+
+#include "pool/admission.h"
+#include "pool/backlog.h"
+#include "pool/lifecycle.h"
+
+/* A batch is about this much work, so batching reorders tasks by no more than that. */
+#define BATCH_DURATION (10 * CREW_MICROSECOND)
+
+/* A runner with work at home still takes from the next shard this often, so that none starves. */
+#define ROUND_DURATION (20 * CREW_MICROSECOND)
+
+#ifndef CREW_PACE_WINDOW
+#define CREW_PACE_WINDOW 64
+#endif
+
+enum { LARGEST_BATCH = 1024, LOCK_TRIES = 16 };
+enum { OWED_FOR_POST = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
+
+CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
+CREW_THREAD_LOCAL unsigned crew_own_inbox;
+
+unsigned crew_assign_inbox(void)
+{
+    static atomic_uint submitters;
+    crew_own_inbox = crew_fetch_add(&submitters, 1, relaxed) | 1U << 31;
+    return crew_own_inbox;
+}
+
+void crew_pace_reset(crew_pace *pace)
+{
+    *pace = (crew_pace){.batch = 1, .window_left = 2};
+}
+
+/* Returns true when it is time for a round. */
+CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
+{
+    crew_pace *pace = &runner->pace;
+    crew_duration now = crew_os_now();
+    crew_duration batch = BATCH_DURATION * CREW_PACE_WINDOW / (now - pace->window_start + 1);
+    if (crew_flags(runner->engine) & CREW_UNBATCHED)
+        batch = 1;
+    pace->batch = (unsigned)crew_min(crew_max(batch, 1), LARGEST_BATCH);
+    pace->window_start = now;
+    pace->window_left = CREW_PACE_WINDOW;
+    if (now - pace->last_round < ROUND_DURATION)
+        return false;
+    pace->last_round = now;
+    return true;
+}
+
+/* Tallies what is owed, and pops a slot unless `slot` is NULL, under one lock. */
+static inline bool visit_home(crew_runner *runner, crew_slot *slot)
+{
+    crew_shard *home = runner->home;
+    unsigned owed = runner->owed;
+    runner->owed = 0;
+    crew_spin_lock(&home->lock);
+    if (crew_likely(owed == OWED_FOR_POST))
+        crew_shard_count(home, OWED_FOR_POST, CREW_TASK_SUCCEEDED);
+    else
+        crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
+    uint32_t flags = crew_flags(runner->engine);
+    bool taken = slot && !(flags & CREW_GATE_SHUT) && crew_fifo_pop(&home->fifo, slot);
+    crew_spin_unlock(&home->lock);
+    if (crew_unlikely(flags & CREW_ROOM_WANTED) && (owed & CREW_TALLY_FREE))
+        crew_offer_room(runner->engine);
+    return taken;
+}
+
+/* Half of another runner's home is fair. A home is filled from another only when it is empty, or
+ * a task could go from the front of one to the back of the next for ever. */
+static size_t choose_haul(const crew_runner *runner, const crew_shard *victim, size_t length)
+{
+    const crew_engine *engine = runner->engine;
+    size_t most = runner->pace.batch - 1;
+    if (victim == runner->home || victim == crew_high_shard(engine) ||
+        victim == crew_low_shard(engine))
+        return 0;
+    if (victim >= crew_first_inbox(engine))
+        return crew_min(most, length - 1);
+    return crew_fifo_length(&runner->home->fifo) == 0 ? crew_min(most, (length - 1) / 2) : 0;
+}
+
+/* Takes the victim locked, and unlocks it. A haul holds both locks, so it is never out of sight. */
+static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot *slot)
+{
+    crew_engine *engine = runner->engine;
+    size_t length = crew_fifo_length(&victim->fifo);
+    size_t haul = length > 1 ? choose_haul(runner, victim, length) : 0;
+    bool hauls = haul > 0 && crew_spin_try_lock(&runner->home->lock);
+    bool taken = !(crew_flags(engine) & CREW_GATE_SHUT) && crew_fifo_pop(&victim->fifo, slot);
+    if (taken && hauls)
+        crew_fifo_move(&victim->fifo, &runner->home->fifo, haul);
+    crew_spin_unlock(&victim->lock);
+    runner->in_stream = length > 1;
+    if (!hauls)
+        return taken;
+    /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
+    bool must_summon = taken && crew_needs_summons(engine);
+    crew_spin_unlock(&runner->home->lock);
+    if (must_summon)
+        crew_summon_and_release(engine);
+    return taken;
+}
+
+static bool take_from(crew_runner *runner, crew_shard *victim, crew_slot *slot)
+{
+    if (crew_fifo_length(&victim->fifo) == 0)
+        return false;
+    crew_spin_lock(&victim->lock);
+    return take_from_locked(runner, victim, slot);
+}
+
+static bool lock_without_waiting_long(crew_shard *shard)
+{
+    for (int tries = 0; tries < LOCK_TRIES; tries++) {
+        if (crew_spin_try_lock(&shard->lock))
+            return true;
+        crew_os_relax();
+    }
+    return false;
+}
+
+/* Goes round the homes and inboxes. With `skipped`, it passes any whose holder seems preempted. */
+static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
+{
+    const crew_engine *engine = runner->engine;
+    unsigned count = (unsigned)engine->homes + engine->inboxes;
+    unsigned index = crew_flags(engine) & CREW_ORDERED ? 0 : runner->next_victim;
+    for (unsigned looked = 0; looked < count; looked++) {
+        crew_shard *victim = crew_first_home(engine) + index;
+        index = index + 1 == count ? 0 : index + 1;
+        if (crew_fifo_length(&victim->fifo) == 0)
+            continue;
+        if (!skipped) {
+            crew_spin_lock(&victim->lock);
+        } else if (!lock_without_waiting_long(victim)) {
+            *skipped = true;
+            continue;
+        }
+        if (take_from_locked(runner, victim, slot)) {
+            runner->next_victim = index;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_normal(crew_runner *runner, crew_slot *slot)
+{
+    bool must_wait = crew_flags(runner->engine) & CREW_ORDERED;
+    return (!must_wait && take_in_turn(runner, slot, &must_wait)) ||
+           (must_wait && take_in_turn(runner, slot, NULL));
+}
+
+CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *slot)
+{
+    crew_engine *engine = runner->engine;
+    if (runner->owed)
+        visit_home(runner, NULL);
+    if (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
+        take_from(runner, crew_low_shard(engine), slot)) {
+        if (runner->searching) {
+            runner->searching = false;
+            crew_stop_searching(engine);
+        }
+        return true;
+    }
+    /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
+    if (crew_flags(engine) & CREW_WATCHED)
+        crew_review(engine);
+    return false;
+}
+
+static inline bool take_slot(crew_runner *runner, crew_slot *slot)
+{
+    if (crew_unlikely(crew_runner_is_forked(runner)))
+        return false;
+    bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && close_pace_window(runner);
+    bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->searching &&
+                      crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
+    return (crew_likely(stays_home) && visit_home(runner, slot)) ||
+           take_from_anywhere(runner, slot);
+}
+
+static inline void collect_settling(crew_runner *runner)
+{
+    if (runner->run.owes_settling)
+        runner->owed |= CREW_TALLY_SETTLE;
+    runner->run.owes_settling = false;
+}
+
+CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slot)
+{
+    if (crew_slot_is_errand(slot)) {
+        runner->owed = CREW_TALLY_FREE | CREW_TALLY_SETTLE;
+        crew_run_errand(slot.arg);
+    } else if (!crew_slot_is_node(slot)) {
+        runner->posted.run = slot.run;
+        runner->posted.arg = slot.arg;
+        crew_run_node(&runner->run, &runner->posted);
+    } else if (crew_claim_node(slot.arg)) {
+        crew_run_node(&runner->run, slot.arg);
+    } else {
+        runner->owed = CREW_TALLY_PURGE;
+    }
+    collect_settling(runner);
+}
+
+/* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
+ * done, future or group. All that is left of its ending is to be counted. */
+static inline void run_slot(crew_runner *runner, crew_slot slot)
+{
+    if (crew_slot_is_node(slot) || crew_slot_is_errand(slot) ||
+        crew_unlikely(crew_host_watches_runs(&runner->engine->host))) {
+        run_unusual_slot(runner, slot);
+        return;
+    }
+    crew_run *run = &runner->run;
+    runner->posted.run = slot.run;
+    runner->posted.arg = slot.arg;
+    run->scope.node = &runner->posted;
+    run->stage = CREW_IN_TASK;
+    slot.run(slot.arg);
+    if (crew_unlikely(run->touched)) {
+        crew_run_conclude(run);
+        collect_settling(runner);
+        return;
+    }
+    run->stage = CREW_BETWEEN_RUNS;
+    runner->owed = OWED_FOR_POST;
+}
+
+static inline bool run_next_slot(crew_runner *runner)
+{
+    crew_slot slot;
+    if (!take_slot(runner, &slot))
+        return false;
+    run_slot(runner, slot);
+    return true;
+}
+
+bool crew_runner_step(crew_runner *runner)
+{
+    return run_next_slot(runner);
+}
+
+void crew_runner_drain(crew_runner *runner)
+{
+    while (run_next_slot(runner)) {
+    }
+}
+
+void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching)
+{
+    crew_run_open(&runner->run, &engine->host, true);
+    crew_node_stand_in(&runner->posted, &engine->host, NULL, NULL);
+    crew_pace_reset(&runner->pace);
+    runner->engine = engine;
+    runner->home = home;
+    runner->owed = 0;
+    runner->searching = searching;
+    runner->in_stream = false;
+    runner->next_victim = 0;
+    runner->outer = crew_innermost_runner;
+    crew_innermost_runner = runner;
+}
+
+void crew_runner_close(crew_runner *runner)
+{
+    crew_innermost_runner = runner->outer;
+    if (crew_runner_is_forked(runner)) {
+        crew_scope_leave(&runner->run.scope);
+        return;
+    }
+    crew_run_close(&runner->run);
+    collect_settling(runner);
+    if (runner->owed)
+        visit_home(runner, NULL);
+}

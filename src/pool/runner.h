@@ -1,0 +1,63 @@
+/* A runner takes tasks from an engine's queue and runs them, on the calling thread. */
+#ifndef CREW_POOL_RUNNER_H
+#define CREW_POOL_RUNNER_H
+
+#include "pool/engine.h"
+#include "task/run.h"
+
+/* How many tasks a runner moves home at once, which follows how fast they have been running. Only
+ * tiny tasks gain from a batch, and any others then start in the order submitted. */
+typedef struct crew_pace {
+    unsigned batch;
+    unsigned window_left; /* takes until the next look at the clock */
+    crew_duration window_start, last_round;
+} crew_pace;
+
+typedef struct crew_runner {
+    crew_run run;
+    crew_engine *engine;
+    crew_shard *home;
+    unsigned owed;  /* events of the last task, to be tallied under the next lock that it takes */
+    bool searching; /* it counts as a searcher until it finds a task */
+    bool in_stream; /* the last shard that it took from held several tasks */
+    crew_pace pace;
+    unsigned next_victim;
+    struct crew_runner *outer;
+    crew_node posted; /* stands in for the posted task that is running */
+} crew_runner;
+
+extern CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
+extern CREW_THREAD_LOCAL unsigned crew_own_inbox; /* 0 until crew_assign_inbox */
+
+unsigned crew_assign_inbox(void);
+
+/* Where the calling thread pushes and counts. */
+static inline crew_shard *crew_own_shard(const crew_engine *engine)
+{
+    if (crew_load(&engine->flags, relaxed) & CREW_ORDERED)
+        return crew_first_inbox(engine);
+    const crew_runner *runner = crew_innermost_runner;
+    if (runner && runner->engine == engine)
+        return runner->home;
+    unsigned inbox = crew_likely(crew_own_inbox) ? crew_own_inbox : crew_assign_inbox();
+    return crew_first_inbox(engine) + (inbox & (engine->inboxes - 1U));
+}
+
+void crew_pace_reset(crew_pace *pace);
+
+/* Call crew_runner_close on the same thread, also as the rescue if a task ends that thread. */
+void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching);
+void crew_runner_close(crew_runner *runner);
+
+/* Runs one task. Returns false if there was none to take. */
+bool crew_runner_step(crew_runner *runner);
+
+/* Runs tasks until there is none to take. */
+void crew_runner_drain(crew_runner *runner);
+
+static inline bool crew_runner_is_forked(const crew_runner *runner)
+{
+    return runner->engine->handle.generation != crew_os_generation;
+}
+
+#endif

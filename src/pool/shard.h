@@ -1,0 +1,68 @@
+/* One part of an executor's queue, with a share of its counters. See engine.h for the layout. */
+#ifndef CREW_POOL_SHARD_H
+#define CREW_POOL_SHARD_H
+
+#include "queue/fifo.h"
+#include "task/host.h"
+
+enum { CREW_ENDINGS = CREW_TASK_EXPIRED - CREW_TASK_SUCCEEDED + 1 };
+
+/* Everything is written under the lock; the atomics may be read without it. A task may be counted
+ * in on one shard and out on another, so only sums over all shards have a meaning. */
+typedef struct crew_shard {
+    _Alignas(CREW_CACHE_LINE) crew_spinlock lock;
+    uint8_t stale_since_look; /* each time that it wraps, a sweep is considered */
+    _Atomic uint16_t credit;  /* places that pushes here may take without asking the engine */
+    _Atomic uint32_t stale;   /* slots whose task has gone; wraps, as its sum is small */
+    crew_fifo fifo;
+    _Atomic uint64_t accepted, entered;
+    _Atomic uint64_t freed, settled;
+    _Atomic uint64_t ended[CREW_ENDINGS];
+} crew_shard;
+
+/* Needs the lock. */
+static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_ending ending)
+{
+    if (events & CREW_TALLY_ACCEPT)
+        crew_count(&shard->accepted, 1);
+    if (events & CREW_TALLY_ENTER)
+        crew_count(&shard->entered, 1);
+    if (events & CREW_TALLY_STALE)
+        crew_count(&shard->stale, 1);
+    if (events & CREW_TALLY_PURGE)
+        crew_count(&shard->stale, UINT32_MAX);
+    if (events & CREW_TALLY_END)
+        crew_count(&shard->ended[ending - CREW_TASK_SUCCEEDED], 1);
+    if (events & CREW_TALLY_FREE)
+        crew_count(&shard->freed, 1);
+    if (events & CREW_TALLY_SETTLE)
+        crew_count(&shard->settled, 1);
+}
+
+/* A slot holds one of three things: a posted task, a node, or an errand.
+ *
+ * An errand is the library's own work, such as a lane's turn. It holds a place, but no hook,
+ * policy or task counter sees it. Its function is called exactly once: with CREW_OK to run it, or
+ * with the reason why it will not be run. */
+typedef struct crew_errand {
+    void (*call)(struct crew_errand *errand, crew_status status);
+} crew_errand;
+
+void crew_run_errand(void *errand);
+
+static inline crew_slot crew_slot_of_node(crew_node *node)
+{
+    return (crew_slot){NULL, node};
+}
+
+static inline bool crew_slot_is_node(crew_slot slot)
+{
+    return slot.run == NULL;
+}
+
+static inline bool crew_slot_is_errand(crew_slot slot)
+{
+    return slot.run == crew_run_errand;
+}
+
+#endif

@@ -1,0 +1,259 @@
+#include "pool/submit.h"
+
+#include "os/deadline.h"
+#include "os/sized.h"
+#include "pool/runner.h"
+#include "task/end.h"
+#include "task/group.h"
+#include "timer/timed.h"
+
+static inline bool is_valid_task(const crew_task *task)
+{
+    return !task->run != !task->call && task->priority >= CREW_PRIORITY_LOW &&
+           task->priority <= CREW_PRIORITY_HIGH && (unsigned)task->repeat <= CREW_FIXED_DELAY &&
+           (task->period | task->start_within | task->time_limit) >= 0;
+}
+
+static inline const crew_task *import_task(const void *theirs, size_t size, crew_task *ours)
+{
+    const crew_task *task = theirs;
+    if (crew_unlikely(size != sizeof *ours) && task)
+        task = crew_import_sized(ours, sizeof *ours, theirs, size) ? ours : NULL;
+    return task && is_valid_task(task) ? task : NULL;
+}
+
+const crew_task *crew_import_task(const void *theirs, size_t size, crew_task *ours)
+{
+    return import_task(theirs, size, ours);
+}
+
+static bool is_timer(const crew_task *task)
+{
+    return task->delay > 0 || task->period > 0;
+}
+
+static bool needs_ticker(const crew_task *task)
+{
+    return task->delay > 0 || (task->period | task->start_within | task->time_limit);
+}
+
+crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status)
+{
+    if (node)
+        crew_node_free(node);
+    crew_fetch_add(&engine->rejected, 1, relaxed);
+    return status;
+}
+
+CREW_OUT_OF_LINE static crew_status prepare_for_timers(crew_engine *engine)
+{
+    crew_mutex_lock(&engine->mutex);
+    crew_status status = crew_refuses_new_tasks(engine)    ? CREW_SHUT_DOWN
+                         : crew_reserve_for_timers(engine) ? CREW_OK
+                                                           : CREW_NO_MEMORY;
+    crew_mutex_unlock(&engine->mutex);
+    if (status == CREW_OK)
+        status = crew_ticker_start(engine->agenda.ticker);
+    if (status != CREW_OK)
+        return crew_refuse(engine, NULL, status);
+    crew_store(&engine->has_room_for_timers, true, relaxed);
+    return CREW_OK;
+}
+
+crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task)
+{
+    crew_status status =
+        crew_check_handle(executor, is_timer(task) ? CREW_MAY_SCHEDULE : CREW_MAY_SUBMIT);
+    if (status != CREW_OK)
+        return status;
+    if (task->group && crew_group_check(task->group) == CREW_FORKED)
+        return CREW_FORKED;
+    crew_engine *engine = executor->engine;
+    if (needs_ticker(task) && !(crew_load(&engine->has_room_for_timers, relaxed) &&
+                                crew_ticker_is_ready(engine->agenda.ticker)))
+        return prepare_for_timers(engine);
+    return CREW_OK;
+}
+
+typedef struct callers_run {
+    crew_engine *engine;
+    crew_node *node;
+} callers_run;
+
+static void begin_callers_run(void *arg)
+{
+    callers_run *run = arg;
+    crew_engine_retain(run->engine);
+    crew_fetch_add(&run->engine->running_on_callers, 1, relaxed);
+    crew_run_here(run->node);
+}
+
+static void finish_callers_run(void *arg)
+{
+    callers_run *run = arg;
+    crew_fetch_sub(&run->engine->running_on_callers, 1, relaxed);
+    crew_engine_release(run->engine);
+}
+
+static void run_on_caller(crew_engine *engine, crew_node *node)
+{
+    callers_run run = {engine, node};
+    crew_os_guard(begin_callers_run, finish_callers_run, &run);
+    finish_callers_run(&run);
+}
+
+/* Whoever pops the slot waits for the node's lock, so the task cannot start before this is done. */
+static inline void dispatch_node(crew_submission *submission)
+{
+    crew_node *node = submission->node;
+    if (submission->route == CREW_TO_QUEUE)
+        crew_mark_queued(node);
+    if (node->group && !crew_group_join(node))
+        submission->route = CREW_TO_CANCEL;
+
+    switch (submission->route) {
+    case CREW_TO_QUEUE:
+        if (crew_unlikely(submission->task->start_within))
+            crew_timed_watch_wait(node, crew_ticker_now(node->host->agenda->ticker));
+        /* fall through */
+    case CREW_TO_AGENDA:
+        crew_node_unlock(node);
+        break;
+    case CREW_TO_CALLER:
+        run_on_caller(submission->request.engine, node);
+        break;
+    case CREW_TO_DISCARD:
+        crew_drop(node, CREW_TASK_DISCARDED, 0);
+        break;
+    case CREW_TO_CANCEL:
+        crew_drop(node, CREW_TASK_CANCELLED, 0);
+        break;
+    }
+}
+
+void crew_dispatch(crew_submission *submission)
+{
+    if (submission->node)
+        dispatch_node(submission);
+    if (submission->request.must_summon)
+        crew_summon_and_release(submission->request.engine);
+}
+
+static crew_status accept_timer(crew_submission *submission)
+{
+    crew_engine *engine = submission->request.engine;
+    if (crew_unlikely(crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine))
+        return CREW_SHUT_DOWN;
+    bool condemned = false;
+    crew_status status = crew_agenda_accept(submission->node, submission->task->delay, &condemned);
+    submission->route = condemned ? CREW_TO_CANCEL : CREW_TO_AGENDA;
+    return status;
+}
+
+/* Everything but a push on credit. It dispatches the task unless that is refused. */
+CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, crew_duration wait)
+{
+    const crew_task *task = submission->task;
+    crew_request *request = &submission->request;
+    crew_status status;
+    if (is_timer(task)) {
+        status = accept_timer(submission);
+    } else if (task->group && crew_group_check(task->group) != CREW_OK) {
+        submission->route = CREW_TO_CANCEL; /* so it need not wait for room */
+        status = crew_admit_unplaced(request->engine, submission->node);
+    } else {
+        status = crew_admit(request, CREW_WITHIN_BOUND);
+    }
+    if (status == CREW_FULL && wait == CREW_BY_POLICY)
+        return crew_overflow_submission(submission);
+    if (status == CREW_FULL)
+        status = crew_admit_by(request, wait);
+    if (status == CREW_OK)
+        crew_dispatch(submission);
+    return status;
+}
+
+static crew_node *create_node(const crew_task *task, crew_host *host)
+{
+    if (crew_likely(!needs_ticker(task)))
+        return crew_node_create(task, host, CREW_PLAIN, sizeof(crew_node));
+    return crew_timed_create(task, host, task->period > 0 ? CREW_SERIES : CREW_TIMED);
+}
+
+crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
+                                 crew_future **future)
+{
+    crew_status status = crew_prepare_submission(executor, task);
+    if (crew_unlikely(status != CREW_OK))
+        return status;
+    crew_engine *engine = executor->engine;
+    crew_submission submission = {
+        .request = {engine, crew_shard_for(engine, task->priority), {task->run, task->arg}, false},
+        .executor = executor,
+        .task = task,
+    };
+    if (future || !crew_task_is_bare(task)) {
+        submission.node = create_node(task, &engine->host);
+        if (crew_unlikely(!submission.node))
+            return crew_refuse(engine, NULL, CREW_NO_MEMORY);
+        submission.request.slot = crew_slot_of_node(submission.node);
+    }
+    if (future) {
+        crew_node_change(submission.node, 0, CREW_HELD_BY_USER);
+        *future = submission.node;
+    }
+
+    if (!is_timer(task) && crew_push_on_credit(&submission.request, CREW_WITHIN_BOUND)) {
+        crew_dispatch(&submission);
+        return CREW_OK;
+    }
+    status = submit_slowly(&submission, wait);
+    if (status == CREW_OK)
+        return CREW_OK;
+    if (future)
+        *future = NULL;
+    return crew_refuse(engine, submission.node, status);
+}
+
+static inline crew_status submit_sized(crew_executor *executor, const crew_task *theirs,
+                                       size_t size, crew_duration wait, crew_future **future)
+{
+    if (future)
+        *future = NULL;
+    crew_task copy;
+    const crew_task *task = import_task(theirs, size, &copy);
+    return task ? crew_submit_imported(executor, task, wait, future) : CREW_INVALID;
+}
+
+crew_status crew_submit_sized(crew_executor *executor, const crew_task *task, size_t size,
+                              crew_future **future)
+{
+    return submit_sized(executor, task, size, CREW_BY_POLICY, future);
+}
+
+crew_status crew_try_submit_sized(crew_executor *executor, const crew_task *task, size_t size,
+                                  crew_duration timeout_ns, crew_future **future)
+{
+    return submit_sized(executor, task, size, crew_deadline(timeout_ns), future);
+}
+
+CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *executor, crew_run_fn *run,
+                                                void *arg)
+{
+    crew_task task = {.run = run, .arg = arg};
+    return crew_submit_imported(executor, &task, CREW_BY_POLICY, NULL);
+}
+
+crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
+{
+    crew_status status = run ? crew_check_handle(executor, CREW_MAY_SUBMIT) : CREW_INVALID;
+    if (crew_unlikely(status != CREW_OK))
+        return status;
+    crew_engine *engine = executor->engine;
+    crew_request request = {engine, crew_own_shard(engine), {run, arg}, false};
+    if (crew_unlikely(!crew_push_on_credit(&request, CREW_WITHIN_BOUND)))
+        return post_slowly(executor, run, arg);
+    if (crew_unlikely(request.must_summon))
+        crew_summon_and_release(engine);
+    return CREW_OK;
+}

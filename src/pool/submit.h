@@ -1,0 +1,48 @@
+/* From a program's crew_task to an accepted task. */
+#ifndef CREW_POOL_SUBMIT_H
+#define CREW_POOL_SUBMIT_H
+
+#include "pool/admission.h"
+
+/* A `wait` that leaves a full engine to its overflow policy. Any other is a deadline for room. */
+#define CREW_BY_POLICY INT64_C(-1)
+
+/* One task on its way in. */
+typedef struct crew_submission {
+    crew_request request;
+    crew_executor *executor;
+    const crew_task *task;
+    crew_node *node; /* locked; NULL while a slot can hold the whole task */
+    enum { CREW_TO_QUEUE, CREW_TO_AGENDA, CREW_TO_CALLER, CREW_TO_DISCARD, CREW_TO_CANCEL } route;
+} crew_submission;
+
+/* Whether a slot can hold the whole task. */
+static inline bool crew_task_is_bare(const crew_task *task)
+{
+    uintptr_t pointers = (uintptr_t)task->call | (uintptr_t)task->done | (uintptr_t)task->name |
+                         (uintptr_t)task->group;
+    crew_duration times = task->start_within | task->time_limit | task->delay | task->period;
+    return task->run && !pointers && !times && !(task->priority | task->retries | task->repeat);
+}
+
+/* Returns `theirs` if it has this library's layout, else a copy in *ours, or NULL if it is bad. */
+const crew_task *crew_import_task(const void *theirs, size_t size, crew_task *ours);
+
+/* Submits a task that crew_import_task has passed. */
+crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
+                                 crew_future **future);
+
+/* Checks the handles and rights, and sets up what timers need. */
+crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task);
+
+/* Counts a refusal, frees the node if there is one, and returns status. */
+crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status);
+
+/* Sends an accepted task along its route, and unlocks its node. */
+void crew_dispatch(crew_submission *submission);
+
+/* Applies the overflow policy to a task that found the engine full, and dispatches it unless it is
+ * refused. */
+crew_status crew_overflow_submission(crew_submission *submission);
+
+#endif

@@ -1,0 +1,21 @@
+/* Counting events on the shards, and what the sums say. */
+#ifndef CREW_POOL_TALLY_H
+#define CREW_POOL_TALLY_H
+
+#include "pool/engine.h"
+
+/* crew_host_ops.tally. Under the mutex, only accepting, entering and purging may be tallied. */
+void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending);
+
+/* Whether every task that has entered has settled. */
+bool crew_is_idle(crew_engine *engine);
+
+/* Tasks and errands in the queue. */
+size_t crew_count_queued(const crew_engine *engine);
+
+uint64_t crew_count_freed(const crew_engine *engine);
+
+/* Needs the mutex. */
+size_t crew_count_held(const crew_engine *engine);
+
+#endif

@@ -1,0 +1,128 @@
+/* Sending idle workers to sleep, and calling them back. coverage.h says why no call is lost. */
+#include "os/deadline.h"
+#include "pool/backlog.h"
+#include "pool/coverage.h"
+#include "pool/pool.h"
+#include "pool/tally.h"
+
+/* A worker that keeps up with a stream of tiny tasks takes them one by one from under the
+ * submitter's hands, which slows both. Standing back for this long lets a batch gather. */
+#define STREAM_PAUSE (2 * CREW_MICROSECOND)
+
+/* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
+static crew_word *summon_newest_sleeper(crew_pool *pool)
+{
+    crew_worker *worker = crew_container_of(pool->idle.next, crew_worker, among_idle);
+    crew_list_remove(&worker->among_idle);
+    crew_start_searching(&pool->engine);
+    crew_pool_refresh(pool);
+    crew_store(&worker->order, CREW_SUMMONED, release); /* pairs with sleep_until_summoned */
+    return &worker->order;
+}
+
+void crew_pool_summon(crew_engine *engine)
+{
+    crew_pool *pool = crew_pool_of(engine);
+    crew_word *sleeper = NULL;
+    bool stranded = false;
+    crew_mutex_lock(&engine->mutex);
+    if (crew_load(&engine->coverage, seq_cst) == 0) {
+        if (!crew_list_is_empty(&pool->idle))
+            sleeper = summon_newest_sleeper(pool);
+        else if (crew_count_queued(engine) > pool->preparing ||
+                 (engine->unstaffed && crew_sees_work(engine)))
+            stranded = crew_pool_launch(pool) != CREW_OK && engine->unstaffed;
+    }
+    crew_mutex_unlock(&engine->mutex);
+    if (sleeper)
+        crew_os_unpark_one(sleeper);
+    if (stranded)
+        crew_abandon_backlog(engine, CREW_NO_THREAD);
+}
+
+void crew_pool_rouse_idle(crew_pool *pool)
+{
+    for (crew_link *link = pool->idle.next; link != &pool->idle; link = link->next) {
+        crew_word *order = &crew_container_of(link, crew_worker, among_idle)->order;
+        if (crew_swap(order, CREW_RECONSIDER, relaxed) == CREW_STAY)
+            crew_os_unpark_one(order);
+    }
+}
+
+/* One searcher polls for all. Any more would only take CPU time from those who make the work. */
+static bool poll_for_work(crew_worker *worker)
+{
+    crew_engine *engine = &worker->pool->engine;
+    if (crew_load(&engine->coverage, relaxed) >= 2 * CREW_SEARCHER)
+        return false;
+    if (worker->runner.in_stream && worker->spins.skips == 0)
+        crew_dawdle(STREAM_PAUSE);
+    worker->runner.in_stream = false;
+    crew_spin spin = crew_spin_start(&worker->spins, CREW_FOREVER);
+    while (!(crew_flags(engine) & CREW_GATE_SHUT) && crew_spin_again(&spin))
+        if (crew_sees_work(engine))
+            return true;
+    return false;
+}
+
+/* Needs the mutex. Returns when to think again, or 0 if the worker has retired. */
+static crew_duration consider_retiring(crew_worker *worker, crew_duration *idle_since)
+{
+    crew_pool *pool = worker->pool;
+    crew_duration patience = crew_pool_patience(pool);
+    if (patience == CREW_FOREVER)
+        return CREW_FOREVER;
+    crew_duration now = crew_os_now();
+    if (*idle_since < 0)
+        *idle_since = now;
+    if (now - *idle_since < patience)
+        return crew_after(*idle_since, patience);
+    if (!crew_pool_try_retire(worker))
+        return CREW_FOREVER;
+    crew_list_remove(&worker->among_idle);
+    return 0;
+}
+
+static bool sleep_until_summoned(crew_worker *worker)
+{
+    crew_pool *pool = worker->pool;
+    crew_engine *engine = &pool->engine;
+    crew_duration idle_since = -1;
+    crew_mutex_lock(&engine->mutex);
+    crew_list_prepend(&pool->idle, &worker->among_idle);
+    for (bool searching = true;; searching = false) {
+        crew_store(&worker->order, CREW_STAY, relaxed);
+        crew_duration deadline = consider_retiring(worker, &idle_since);
+        crew_pool_refresh(pool);
+        crew_mutex_unlock(&engine->mutex);
+
+        if (searching)
+            crew_stop_searching(engine);
+        else
+            crew_cover(engine);
+        if (deadline == 0)
+            return false;
+        while (crew_load(&worker->order, relaxed) == CREW_STAY &&
+               crew_os_park(&worker->order, CREW_STAY, deadline)) {
+        }
+        if (crew_load(&worker->order, acquire) == CREW_SUMMONED)
+            return true;
+        crew_mutex_lock(&engine->mutex);
+        if (crew_load(&worker->order, relaxed) == CREW_SUMMONED) {
+            crew_mutex_unlock(&engine->mutex);
+            return true;
+        }
+    }
+}
+
+bool crew_await_work(crew_worker *worker)
+{
+    crew_runner *runner = &worker->runner;
+    if (!runner->searching)
+        crew_start_searching(runner->engine);
+    runner->searching = true;
+    if (poll_for_work(worker))
+        return true;
+    crew_pace_reset(&runner->pace);
+    return sleep_until_summoned(worker);
+}

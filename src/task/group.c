@@ -1,0 +1,238 @@
+#include "task/group.h"
+
+#include "os/deadline.h"
+#include "os/sized.h"
+#include "os/spin.h"
+#include "task/end.h"
+#include "task/run.h"
+
+struct crew_group {
+    uint16_t generation;
+    crew_spinlock lock; /* guards the rest; the atomics may be read without it */
+    atomic_bool cancelled;
+    unsigned users;  /* the handle, and calls that have let go of the lock to call the program */
+    bool awaited;    /* a thread may be parked on `changes` until there are no members */
+    bool has_helper; /* or until one is queued */
+    crew_word changes;
+    atomic_size_t members;
+    crew_outcome outcome;
+
+    /* Every member is in one of these, so that neither helping nor cancelling looks twice. */
+    crew_link maybe_queued, not_queued, told_to_stop;
+};
+
+static crew_node *first_member(const crew_link *list)
+{
+    return crew_container_of(list->next, crew_node, in_group);
+}
+
+/* Frees the group if that was its last use. */
+static void unlock_group(crew_group *group, bool wake)
+{
+    bool unused = group->users == 0 && crew_load(&group->members, relaxed) == 0;
+    crew_word *changes = &group->changes;
+    if (wake) {
+        group->awaited = group->has_helper = false;
+        crew_count(changes, 1);
+    }
+    crew_spin_unlock(&group->lock);
+    if (wake)
+        crew_os_unpark_all(changes);
+    if (unused)
+        crew_os_free(group);
+}
+
+static void stop_using_group(crew_group *group)
+{
+    group->users--;
+    unlock_group(group, false);
+}
+
+crew_status crew_group_create(crew_group **group)
+{
+    if (!group)
+        return CREW_INVALID;
+    *group = crew_os_watch_forks() ? crew_os_allocate(sizeof **group) : NULL;
+    if (!*group)
+        return CREW_NO_MEMORY;
+    **group = (crew_group){
+        .generation = crew_os_generation, .users = 1, .outcome = {CREW_TASK_SUCCEEDED}};
+    crew_list_init(&(*group)->maybe_queued);
+    crew_list_init(&(*group)->not_queued);
+    crew_list_init(&(*group)->told_to_stop);
+    return CREW_OK;
+}
+
+crew_status crew_group_check(const crew_group *group)
+{
+    if (group->generation != crew_os_generation)
+        return CREW_FORKED;
+    return crew_load(&group->cancelled, relaxed) ? CREW_INTERRUPTED : CREW_OK;
+}
+
+bool crew_group_join(crew_node *node)
+{
+    crew_group *group = node->group;
+    bool queued = crew_node_phase(node) == CREW_QUEUED;
+    crew_spin_lock(&group->lock);
+    bool open = !crew_load(&group->cancelled, relaxed);
+    crew_count(&group->members, 1);
+    crew_list_append(queued ? &group->maybe_queued : &group->not_queued, &node->in_group);
+    unlock_group(group, queued && group->has_helper);
+    return open;
+}
+
+void crew_group_note_queued(crew_node *node)
+{
+    crew_group *group = node->group;
+    crew_spin_lock(&group->lock);
+    crew_list_move_to_end(&group->maybe_queued, &node->in_group);
+    unlock_group(group, group->has_helper);
+}
+
+void crew_group_leave(crew_node *node)
+{
+    crew_group *group = node->group;
+    crew_spin_lock(&group->lock);
+    crew_list_remove(&node->in_group);
+    if (group->outcome.ending == CREW_TASK_SUCCEEDED &&
+        crew_node_ending(node) != CREW_TASK_SUCCEEDED)
+        group->outcome = crew_node_outcome(node);
+    size_t members = crew_load(&group->members, relaxed) - 1;
+    crew_store(&group->members, members, relaxed);
+    unlock_group(group, members == 0 && group->awaited);
+}
+
+/* The member's lock comes before the group's, so a failed try must let the holder through. */
+static bool try_lock_member(crew_group *group, crew_node *member, unsigned *round)
+{
+    if (crew_node_try_lock(member))
+        return true;
+    crew_spin_unlock(&group->lock);
+    crew_back_off(round);
+    crew_spin_lock(&group->lock);
+    return false;
+}
+
+/* Returns a locked member that this thread may run, or NULL. The group stays locked. */
+static crew_node *find_member_to_help(crew_group *group)
+{
+    const crew_node *first_foreign = NULL;
+    for (unsigned round = 0; !crew_list_is_empty(&group->maybe_queued);) {
+        crew_node *member = first_member(&group->maybe_queued);
+        if (member == first_foreign)
+            break;
+        if (!crew_serves(member->host)) {
+            first_foreign = first_foreign ? first_foreign : member;
+            crew_list_move_to_end(&group->maybe_queued, &member->in_group);
+        } else if (try_lock_member(group, member, &round)) {
+            crew_list_move_to_end(&group->not_queued, &member->in_group);
+            if (crew_node_phase(member) == CREW_QUEUED)
+                return member;
+            crew_node_unlock(member);
+        } else {
+            first_foreign = NULL; /* it may have left while the group was unlocked */
+        }
+    }
+    return NULL;
+}
+
+static crew_status check_group_wait(const crew_group *group, bool *may_help)
+{
+    for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer) {
+        if (scope->node && scope->node->group == group)
+            return CREW_DEADLOCK;
+        *may_help |= scope->serves;
+    }
+    return CREW_OK;
+}
+
+/* Takes and returns with the group locked. Returns false at the deadline. */
+static bool await_group_change(crew_group *group, crew_spin *spin, crew_duration deadline,
+                               bool may_help)
+{
+    uint32_t seen = crew_load(&group->changes, relaxed);
+    bool spins = spin->until != 0;
+    if (!spins) {
+        group->awaited = true;
+        group->has_helper |= may_help;
+    }
+    crew_spin_unlock(&group->lock);
+    bool in_time = spins || crew_os_park(&group->changes, seen, deadline);
+    while (spins && crew_load(&group->members, relaxed) > 0 && crew_spin_again(spin)) {
+    }
+    crew_spin_lock(&group->lock);
+    return in_time;
+}
+
+crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
+                                  crew_outcome *outcome, size_t size)
+{
+    if (!group)
+        return CREW_INVALID;
+    if (group->generation != crew_os_generation)
+        return CREW_FORKED;
+    bool may_help = false;
+    if (timeout_ns == CREW_FOREVER && check_group_wait(group, &may_help) != CREW_OK)
+        return CREW_DEADLOCK;
+    crew_duration deadline = crew_deadline(timeout_ns);
+    crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
+    crew_end_deferred();
+
+    crew_spin_lock(&group->lock);
+    group->users++;
+    for (bool in_time = deadline != 0; in_time;) {
+        crew_node *member = may_help ? find_member_to_help(group) : NULL;
+        if (member) {
+            crew_spin_unlock(&group->lock);
+            crew_run_here(member);
+            crew_end_deferred();
+            crew_spin_lock(&group->lock);
+        } else {
+            in_time = crew_load(&group->members, relaxed) > 0 &&
+                      await_group_change(group, &spin, deadline, may_help);
+        }
+    }
+    bool finished = crew_load(&group->members, relaxed) == 0;
+    if (finished && outcome)
+        crew_copy_sized(outcome, size, &group->outcome, sizeof group->outcome);
+    stop_using_group(group);
+    return finished ? CREW_OK : CREW_TIMEOUT;
+}
+
+void crew_group_cancel(crew_group *group)
+{
+    if (!group || group->generation != crew_os_generation)
+        return;
+    crew_spin_lock(&group->lock);
+    group->users++;
+    crew_store(&group->cancelled, true, relaxed);
+    for (unsigned round = 0;;) {
+        /* Queued ones first: stopping a running member frees its thread to start another. */
+        crew_link *list =
+            crew_list_is_empty(&group->maybe_queued) ? &group->not_queued : &group->maybe_queued;
+        if (crew_list_is_empty(list))
+            break;
+        crew_node *member = first_member(list);
+        if (!try_lock_member(group, member, &round))
+            continue;
+        if (list == &group->maybe_queued && crew_node_phase(member) == CREW_STARTED) {
+            crew_list_move_to_end(&group->not_queued, &member->in_group);
+            crew_node_unlock(member);
+            continue;
+        }
+        crew_list_move_to_end(&group->told_to_stop, &member->in_group);
+        crew_spin_unlock(&group->lock);
+        crew_cancel_locked(member);
+        crew_spin_lock(&group->lock);
+    }
+    stop_using_group(group);
+}
+
+void crew_group_release(crew_group *group)
+{
+    if (!group || group->generation != crew_os_generation)
+        return;
+    crew_spin_lock(&group->lock);
+    stop_using_group(group);
+}

@@ -1,0 +1,118 @@
+#include "task/node.h"
+
+#include "task/cache.h"
+#include "task/group.h"
+
+static uint32_t newborn_word(void)
+{
+    return CREW_PENDING | CREW_NODE_LOCKED | CREW_HELD_BY_LIFE |
+           (uint32_t)crew_os_generation << CREW_NODE_GENERATION_SHIFT;
+}
+
+crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape shape, size_t size)
+{
+    crew_node *node = shape == CREW_PLAIN ? crew_cache_take() : crew_os_allocate(size);
+    if (crew_unlikely(!node))
+        return NULL;
+    atomic_init(&node->word, newborn_word());
+    node->shape = shape & 7;
+    node->is_call = task->call != NULL;
+    node->repeat = task->repeat & 3;
+    node->stop_on_failure = task->stop_on_failure;
+    node->survives = task->survives_shutdown;
+    node->priority = (signed char)task->priority;
+    node->reruns_used = 0;
+    if (task->call)
+        node->call = task->call;
+    else
+        node->run = task->run;
+    node->arg = task->arg;
+    node->done = task->done;
+    node->host = host;
+    node->group = task->group;
+    node->followers = NULL;
+    node->retries = task->retries;
+    node->retries_used = 0;
+    node->name = task->name;
+    return node;
+}
+
+void crew_node_free(crew_node *node)
+{
+    if (node->shape == CREW_PLAIN)
+        crew_cache_give(node);
+    else
+        crew_os_free(node);
+}
+
+void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg)
+{
+    *node = (crew_node){.shape = CREW_TRANSIENT, .run = run, .arg = arg, .host = host};
+    atomic_init(&node->word, CREW_HELD_BY_LIFE | CREW_NODE_PLACED | CREW_NODE_ENTERED);
+}
+
+crew_node *crew_node_persist(const crew_node *node)
+{
+    crew_task task = crew_node_describe(node);
+    crew_node *copy = crew_node_create(&task, node->host, CREW_PLAIN, sizeof *copy);
+    if (copy)
+        crew_node_change(copy, 0, CREW_NODE_PLACED | CREW_NODE_ENTERED);
+    return copy;
+}
+
+crew_task crew_node_describe(const crew_node *node)
+{
+    crew_task task = {
+        .run = node->is_call ? NULL : node->run,
+        .call = node->is_call ? node->call : NULL,
+        .arg = node->arg,
+        .done = node->done,
+        .name = node->name,
+        .group = node->group,
+        .priority = (crew_priority)node->priority,
+        .retries = node->retries,
+        .repeat = (crew_repeat)node->repeat,
+        .stop_on_failure = node->stop_on_failure,
+        .survives_shutdown = node->survives,
+    };
+    if (crew_node_is_timed(node))
+        node->host->ops->describe(node, &task);
+    return task;
+}
+
+void crew_node_lock_contended(crew_node *node)
+{
+    unsigned round = 0;
+    do
+        crew_back_off(&round);
+    while (crew_node_has(node, CREW_NODE_LOCKED) || !crew_node_try_lock(node));
+}
+
+void crew_node_unlock_queued(crew_node *node, bool must_summon)
+{
+    crew_host *host = node->host;
+    if (node->group)
+        crew_group_note_queued(node);
+    for (crew_follower *follower = node->followers; follower; follower = follower->next)
+        if (follower->on_queued)
+            follower->on_queued(follower);
+    crew_node_unlock_and_wake(node);
+    if (must_summon)
+        host->ops->summon(host);
+}
+
+void crew_node_follow(crew_node *node, crew_follower *follower)
+{
+    follower->next = node->followers;
+    follower->pointed_from = &node->followers;
+    if (follower->next)
+        follower->next->pointed_from = &follower->next;
+    node->followers = follower;
+}
+
+void crew_node_unfollow(crew_follower *follower)
+{
+    *follower->pointed_from = follower->next;
+    if (follower->next)
+        follower->next->pointed_from = follower->pointed_from;
+}

@@ -1,0 +1,203 @@
+/* Another thread reaches a run only under the lock of its node or of its host's listeners, and the
+ * run passes through those locks before it ends. To call the run's wake function it needs longer,
+ * so it sets SIGNAL_WAKING, which the run waits out. */
+#include "task/stop.h"
+
+#include "os/deadline.h"
+
+enum {
+    SIGNAL_STOP = 1 << 0,
+    SIGNAL_HAS_WAKE =
+        1 << 1, /* whoever clears this bit on setting SIGNAL_STOP calls the function */
+    SIGNAL_WAKING = 1 << 2,
+    SIGNAL_RUNG = 1 << 3,
+    SIGNAL_PARKED = 1 << 4 /* the owner may be parked on the word; harmless if it is not */
+};
+
+/* Returns true if the caller must call_wake_function. */
+static bool signal_stop(crew_run *run)
+{
+    uint32_t old = crew_load(&run->signal, relaxed);
+    uint32_t new;
+    do {
+        new = old | SIGNAL_STOP;
+        if (old & SIGNAL_HAS_WAKE)
+            new ^= SIGNAL_HAS_WAKE | SIGNAL_WAKING;
+    } while (!crew_compare_swap(&run->signal, &old, new, acq_rel)); /* pairs with crew_on_cancel */
+    if (old & SIGNAL_PARKED)
+        crew_os_unpark_all(&run->signal);
+    return old & SIGNAL_HAS_WAKE;
+}
+
+static void enter_wake_function(void *arg)
+{
+    crew_run *run = arg;
+    run->wake(run->wake_arg);
+}
+
+static void leave_wake_function(void *arg)
+{
+    crew_word *signal = &((crew_run *)arg)->signal;
+    /* Pairs with clear_wake_function. */
+    if (crew_fetch_and(signal, ~(uint32_t)SIGNAL_WAKING, release) & SIGNAL_PARKED)
+        crew_os_unpark_all(signal);
+}
+
+static void call_wake_function(crew_run *run)
+{
+    crew_call_out(run->scope.host, enter_wake_function, leave_wake_function, run);
+}
+
+void crew_stop_run_and_unlock(crew_node *node)
+{
+    crew_run *run = node->current_run;
+    bool must_wake = signal_stop(run);
+    crew_node_unlock(node);
+    if (must_wake)
+        call_wake_function(run);
+}
+
+void crew_stop_all_runs(crew_host *host)
+{
+    crew_store(&host->stopping, true, relaxed); /* the lock below orders it for listen_for_stop */
+    crew_spin_lock(&host->listeners_lock);
+    while (!crew_list_is_empty(&host->listeners)) {
+        crew_run *run = crew_container_of(host->listeners.next, crew_run, listener);
+        crew_list_remove(&run->listener);
+        if (signal_stop(run)) {
+            crew_spin_unlock(&host->listeners_lock);
+            call_wake_function(run);
+            crew_spin_lock(&host->listeners_lock);
+        }
+    }
+    crew_spin_unlock(&host->listeners_lock);
+}
+
+bool crew_run_is_asked_to_stop(const crew_run *run)
+{
+    return (crew_load(&run->signal, acquire) & SIGNAL_STOP) || /* pairs with signal_stop */
+           crew_load(&run->scope.host->stopping, relaxed);
+}
+
+/* Only a run that is about to block needs telling. Any other can read `stopping` for itself. */
+static void listen_for_stop(crew_run *run)
+{
+    if (run->listening)
+        return;
+    crew_host *host = run->scope.host;
+    run->touched = run->listening = true;
+    crew_spin_lock(&host->listeners_lock);
+    crew_list_append(&host->listeners, &run->listener);
+    crew_spin_unlock(&host->listeners_lock);
+    if (crew_load(&host->stopping, relaxed))
+        signal_stop(run);
+}
+
+/* Parks until the word differs from `seen`, or returns false at the deadline. */
+static bool park_on_signal(crew_word *word, uint32_t seen, crew_duration deadline)
+{
+    return !crew_compare_swap(word, &seen, seen | SIGNAL_PARKED, relaxed) ||
+           crew_os_park(word, seen | SIGNAL_PARKED, deadline);
+}
+
+static void clear_wake_function(crew_run *run)
+{
+    if (!run->wake)
+        return;
+    if (!(crew_fetch_and(&run->signal, ~(uint32_t)SIGNAL_HAS_WAKE, relaxed) & SIGNAL_HAS_WAKE))
+        run->learned = true;
+    for (uint32_t seen; (seen = crew_load(&run->signal, acquire)) & SIGNAL_WAKING;)
+        park_on_signal(&run->signal, seen, CREW_FOREVER);
+    run->wake = NULL;
+}
+
+void crew_run_stop_listening(crew_run *run)
+{
+    if (!run->listening)
+        return;
+    crew_host *host = run->scope.host;
+    clear_wake_function(run);
+    crew_spin_lock(&host->listeners_lock);
+    crew_list_remove(&run->listener);
+    crew_spin_unlock(&host->listeners_lock);
+    run->listening = false;
+}
+
+void crew_on_cancel(crew_run_fn *wake, void *arg)
+{
+    crew_run *run = crew_current_run();
+    if (!run)
+        return;
+    clear_wake_function(run);
+    if (!wake)
+        return;
+    listen_for_stop(run);
+    run->wake = wake;
+    run->wake_arg = arg;
+    if ((crew_fetch_or(&run->signal, SIGNAL_HAS_WAKE, release) & SIGNAL_STOP) && signal_stop(run))
+        call_wake_function(run);
+}
+
+bool crew_cancelled(void)
+{
+    crew_run *run = crew_current_run();
+    if (!run || !crew_run_is_asked_to_stop(run))
+        return false;
+    run->touched = run->learned = true;
+    return true;
+}
+
+void crew_waiter_init(crew_waiter *waiter)
+{
+    crew_list_init(&waiter->link);
+    atomic_init(&waiter->own_word, 0);
+    waiter->word = &waiter->own_word;
+    waiter->run = crew_current_run();
+    if (waiter->run) {
+        listen_for_stop(waiter->run);
+        waiter->word = &waiter->run->signal;
+        crew_fetch_and(waiter->word, ~(uint32_t)(SIGNAL_RUNG | SIGNAL_PARKED), relaxed);
+    }
+}
+
+crew_word *crew_waiter_ring(crew_waiter *waiter)
+{
+    crew_word *word = waiter->word;
+    crew_list_remove(&waiter->link);
+    /* Pairs with crew_waiter_was_rung and crew_waiter_park. */
+    return crew_fetch_or(word, SIGNAL_RUNG, release) & SIGNAL_PARKED ? word : NULL;
+}
+
+void crew_waiters_ring_all(crew_link *waiters)
+{
+    while (!crew_list_is_empty(waiters))
+        crew_waiter_wake(crew_waiter_ring(crew_container_of(waiters->next, crew_waiter, link)));
+}
+
+bool crew_waiter_was_rung(const crew_waiter *waiter)
+{
+    return crew_load(waiter->word, acquire) & SIGNAL_RUNG;
+}
+
+crew_status crew_waiter_park(crew_waiter *waiter, crew_duration deadline)
+{
+    for (;;) {
+        uint32_t seen = crew_load(waiter->word, acquire);
+        if (seen & SIGNAL_RUNG)
+            return CREW_OK;
+        if (waiter->run && (seen & SIGNAL_STOP)) {
+            waiter->run->learned = true;
+            return CREW_INTERRUPTED;
+        }
+        if (deadline == 0 || !park_on_signal(waiter->word, seen, deadline))
+            return CREW_TIMEOUT;
+    }
+}
+
+crew_status crew_sleep(crew_duration duration_ns)
+{
+    crew_waiter waiter;
+    crew_waiter_init(&waiter);
+    crew_status status = crew_waiter_park(&waiter, crew_deadline(duration_ns));
+    return status == CREW_TIMEOUT ? CREW_OK : status;
+}

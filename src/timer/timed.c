@@ -1,0 +1,127 @@
+#include "timer/timed.h"
+
+#include "os/deadline.h"
+#include "task/end.h"
+#include "task/stop.h"
+#include "timer/agenda.h"
+
+/* How soon a due timer tries again when there is no memory to queue it. */
+#define OUT_OF_MEMORY_PAUSE CREW_MILLISECOND
+
+static crew_ticker *ticker_of(const crew_node *node)
+{
+    return node->host->agenda->ticker;
+}
+
+crew_node *crew_timed_create(const crew_task *task, crew_host *host, crew_shape shape)
+{
+    size_t size = shape == CREW_SERIES         ? sizeof(crew_series)
+                  : shape == CREW_CONTINUATION ? sizeof(crew_continuation)
+                                               : sizeof(crew_timed);
+    crew_node *node = crew_node_create(task, host, shape, size);
+    if (!node)
+        return NULL;
+    crew_as_timed(node)->start_within = task->start_within;
+    crew_as_timed(node)->time_limit = task->time_limit;
+    if (shape == CREW_SERIES) {
+        crew_series *series = crew_as_series(node);
+        series->period = task->period;
+        series->runs = series->missed = 0;
+    }
+    return node;
+}
+
+void crew_timed_describe(const crew_node *node, crew_task *task)
+{
+    task->start_within = crew_as_timed(node)->start_within;
+    task->time_limit = crew_as_timed(node)->time_limit;
+    if (node->shape == CREW_SERIES)
+        task->period = crew_as_series(node)->period;
+}
+
+static void set_alarm(crew_node *node, crew_duration deadline)
+{
+    crew_ticker *ticker = ticker_of(node);
+    crew_ticker_lock(ticker);
+    crew_ticker_arm(ticker, node, deadline);
+    crew_ticker_unlock(ticker);
+}
+
+void crew_timed_watch_wait(crew_node *node, crew_duration due)
+{
+    crew_duration start_within = crew_as_timed(node)->start_within;
+    if (start_within > 0)
+        set_alarm(node, crew_after(due, start_within));
+}
+
+void crew_timed_stop_clock(crew_node *node)
+{
+    crew_ticker *ticker = ticker_of(node);
+    crew_ticker_lock(ticker);
+    crew_ticker_disarm(ticker, node);
+    crew_ticker_unlock(ticker);
+}
+
+bool crew_timed_start_clock(crew_node *node)
+{
+    crew_timed *timed = crew_as_timed(node);
+    bool may_expire = crew_node_has(node, CREW_NODE_ARMED);
+    if (may_expire || timed->time_limit > 0) {
+        crew_duration now = crew_ticker_now(ticker_of(node));
+        if (may_expire && now >= timed->entry.deadline)
+            return false;
+        if (timed->time_limit > 0)
+            set_alarm(node, crew_after(now, timed->time_limit));
+        else
+            crew_timed_stop_clock(node);
+    }
+    if (node->shape == CREW_SERIES)
+        crew_as_series(node)->runs++;
+    return true;
+}
+
+void crew_timed_make_due(crew_node *node, crew_duration due)
+{
+    bool must_summon = false;
+    crew_status status = node->host->ops->enqueue(node, &must_summon);
+    if (status == CREW_OK) {
+        crew_agenda_note_queued(node);
+        crew_timed_watch_wait(node, due);
+        crew_node_unlock_queued(node, must_summon);
+    } else if (status == CREW_NO_MEMORY && node->shape != CREW_CONTINUATION) {
+        set_alarm(node, crew_after(crew_ticker_now(ticker_of(node)), OUT_OF_MEMORY_PAUSE));
+        crew_node_unlock(node);
+    } else {
+        crew_drop(node, CREW_TASK_CANCELLED, status == CREW_SHUT_DOWN ? 0 : (int)status);
+    }
+}
+
+void crew_timed_fire(crew_node *node)
+{
+    crew_phase phase = crew_node_phase(node);
+    if (phase == CREW_SCHEDULED) {
+        crew_timed_make_due(node, crew_as_timed(node)->entry.deadline);
+    } else if (phase == CREW_QUEUED) {
+        crew_drop(node, CREW_TASK_EXPIRED, 0);
+    } else {
+        if (node->shape != CREW_SERIES)
+            crew_node_change(node, 0, CREW_NODE_STOP);
+        crew_stop_run_and_unlock(node);
+    }
+}
+
+bool crew_future_reschedule(crew_future *future, crew_duration delay_ns)
+{
+    if (!future || crew_node_is_forked(future))
+        return false;
+    crew_node_lock(future);
+    bool scheduled = crew_node_phase(future) == CREW_SCHEDULED;
+    if (scheduled) {
+        crew_duration due = crew_after(crew_ticker_now(ticker_of(future)), delay_ns);
+        if (future->shape == CREW_SERIES)
+            crew_as_series(future)->due = due;
+        set_alarm(future, due);
+    }
+    crew_node_unlock(future);
+    return scheduled;
+}
