@@ -51,7 +51,7 @@ CREW_API crew_status crew_loop_run(crew_executor *loop, crew_duration timeout_ns
 
 /** Moves a virtual clock forward, stopping at each deadline to run tasks until none waits.
  *
- * Returns CREW_UNSUPPORTED on a real clock, or CREW_DEADLOCK to the loop's own tasks and callbacks.
+ * Returns CREW_UNSUPPORTED on a real clock, and CREW_SHUT_DOWN or CREW_DEADLOCK as crew_loop_run.
  */
 CREW_API crew_status crew_loop_advance(crew_executor *loop, crew_duration duration_ns);
 

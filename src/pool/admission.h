@@ -24,18 +24,25 @@ typedef struct crew_request {
     bool must_summon; /* set only on success: see crew_needs_summons */
 } crew_request;
 
+/* Under the shard's lock, pays for slots that have just been pushed. Returns crew_needs_summons. */
+static inline bool crew_spend_credit(crew_engine *engine, crew_shard *shard, size_t slots,
+                                     crew_entitlement entitlement)
+{
+    crew_count(&shard->credit, 0 - slots);
+    crew_count(&shard->entered, slots);
+    if (entitlement != CREW_ALREADY_ACCEPTED)
+        crew_count(&shard->accepted, slots);
+    return crew_needs_summons(engine);
+}
+
 static inline bool crew_push_on_credit(crew_request *request, crew_entitlement entitlement)
 {
     crew_shard *shard = request->shard;
     crew_spin_lock(&shard->lock);
-    uint16_t credit = crew_load(&shard->credit, relaxed);
-    bool pushed = credit > 0 && crew_fifo_push(&shard->fifo, request->slot);
-    if (crew_likely(pushed)) {
-        crew_store(&shard->credit, credit - 1, relaxed);
-        crew_count(&shard->entered, 1);
-        crew_count(&shard->accepted, entitlement != CREW_ALREADY_ACCEPTED);
-        request->must_summon = crew_needs_summons(request->engine);
-    }
+    bool pushed =
+        crew_load(&shard->credit, relaxed) > 0 && crew_fifo_push(&shard->fifo, request->slot);
+    if (crew_likely(pushed))
+        request->must_summon = crew_spend_credit(request->engine, shard, 1, entitlement);
     crew_spin_unlock(&shard->lock);
     return pushed;
 }

@@ -85,6 +85,7 @@ struct crew_engine {
     crew_shard *shards;
     uint16_t homes, inboxes; /* the latter a power of two */
     _Atomic uint32_t flags;
+    atomic_uint width; /* how many threads a parallel call may use; 0 for the caller alone */
     crew_host host;
     const char *name;
 
@@ -93,6 +94,7 @@ struct crew_engine {
     _Atomic size_t references;
     _Atomic size_t running_on_callers;
     _Atomic uint64_t rejected;
+    atomic_uint invitations; /* errands of parallel calls that are still queued */
     atomic_bool has_room_for_timers;
 
     _Alignas(CREW_CACHE_LINE) crew_mutex mutex; /* guards the rest, but for the agenda */

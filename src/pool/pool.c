@@ -53,6 +53,9 @@ static void apply_settings(crew_pool *pool, const crew_config *config)
     pool->config.overflow = engine->overflow = config->overflow;
     pool->config.overflow_handler = engine->overflow_handler = config->overflow_handler;
     pool->config.overflow_context = engine->overflow_context = config->overflow_context;
+    /* The largest maximum says that threads are cheap, not that there is work for so many. */
+    crew_store(&engine->width,
+               config->max_threads == CREW_MAX_THREADS ? pool->cpus : config->max_threads, relaxed);
     if (config->max_threads > 1)
         crew_set_flags(engine, CREW_ORDERED, false);
     crew_set_flags(engine, CREW_UNBATCHED,

@@ -1,5 +1,6 @@
 #include "pool/runner.h"
 
+#include "os/spin.h"
 #include "pool/admission.h"
 #include "pool/backlog.h"
 #include "pool/lifecycle.h"
@@ -9,6 +10,10 @@
 
 /* A runner with work at home still takes from the next shard this often, so that none starves. */
 #define ROUND_DURATION (20 * CREW_MICROSECOND)
+
+/* A runner that keeps up with a stream of tiny tasks takes them one by one from under the
+ * submitter's hands, which slows both. Standing back for this long lets a batch gather. */
+#define STREAM_PAUSE (2 * CREW_MICROSECOND)
 
 #ifndef CREW_PACE_WINDOW
 #define CREW_PACE_WINDOW 64
@@ -250,6 +255,15 @@ void crew_runner_drain(crew_runner *runner)
 {
     while (run_next_slot(runner)) {
     }
+}
+
+bool crew_runner_await_stream(crew_runner *runner)
+{
+    if (!runner->in_stream)
+        return false;
+    runner->in_stream = false;
+    crew_dawdle(STREAM_PAUSE);
+    return true;
 }
 
 void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching)

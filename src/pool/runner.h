@@ -55,6 +55,9 @@ bool crew_runner_step(crew_runner *runner);
 /* Runs tasks until there is none to take. */
 void crew_runner_drain(crew_runner *runner);
 
+/* For a runner that has run dry. Pauses and returns true if more tasks seem to be on their way. */
+bool crew_runner_await_stream(crew_runner *runner);
+
 static inline bool crew_runner_is_forked(const crew_runner *runner)
 {
     return runner->engine->handle.generation != crew_os_generation;

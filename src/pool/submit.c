@@ -139,15 +139,12 @@ void crew_dispatch(crew_submission *submission)
         crew_summon_and_release(submission->request.engine);
 }
 
-static crew_status accept_timer(crew_submission *submission)
+crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_duration delay,
+                               bool *condemned)
 {
-    crew_engine *engine = submission->request.engine;
     if (crew_unlikely(crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine))
         return CREW_SHUT_DOWN;
-    bool condemned = false;
-    crew_status status = crew_agenda_accept(submission->node, submission->task->delay, &condemned);
-    submission->route = condemned ? CREW_TO_CANCEL : CREW_TO_AGENDA;
-    return status;
+    return crew_agenda_accept(node, delay, condemned);
 }
 
 /* Everything but a push on credit. It dispatches the task unless that is refused. */
@@ -157,7 +154,9 @@ CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, c
     crew_request *request = &submission->request;
     crew_status status;
     if (is_timer(task)) {
-        status = accept_timer(submission);
+        bool condemned = false;
+        status = crew_put_on_agenda(request->engine, submission->node, task->delay, &condemned);
+        submission->route = condemned ? CREW_TO_CANCEL : CREW_TO_AGENDA;
     } else if (task->group && crew_group_check(task->group) != CREW_OK) {
         submission->route = CREW_TO_CANCEL; /* so it need not wait for room */
         status = crew_admit_unplaced(request->engine, submission->node);

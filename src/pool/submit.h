@@ -35,6 +35,10 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
 /* Checks the handles and rights, and sets up what timers need. */
 crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task);
 
+/* crew_agenda_accept, which crew_destroy closes to all but the work that it is waiting for. */
+crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_duration delay,
+                               bool *condemned);
+
 /* Counts a refusal, frees the node if there is one, and returns status. */
 crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status);
 

@@ -5,10 +5,6 @@
 #include "pool/pool.h"
 #include "pool/tally.h"
 
-/* A worker that keeps up with a stream of tiny tasks takes them one by one from under the
- * submitter's hands, which slows both. Standing back for this long lets a batch gather. */
-#define STREAM_PAUSE (2 * CREW_MICROSECOND)
-
 /* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
 static crew_word *summon_newest_sleeper(crew_pool *pool)
 {
@@ -55,9 +51,8 @@ static bool poll_for_work(crew_worker *worker)
     crew_engine *engine = &worker->pool->engine;
     if (crew_load(&engine->coverage, relaxed) >= 2 * CREW_SEARCHER)
         return false;
-    if (worker->runner.in_stream && worker->spins.skips == 0)
-        crew_dawdle(STREAM_PAUSE);
-    worker->runner.in_stream = false;
+    if (worker->spins.skips == 0)
+        crew_runner_await_stream(&worker->runner);
     crew_spin spin = crew_spin_start(&worker->spins, CREW_FOREVER);
     while (!(crew_flags(engine) & CREW_GATE_SHUT) && crew_spin_again(&spin))
         if (crew_sees_work(engine))

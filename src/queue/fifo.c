@@ -184,6 +184,24 @@ size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot))
     return length - kept;
 }
 
+static void assign_fifo(crew_fifo *to, const crew_fifo *from)
+{
+    to->head = from->head;
+    to->tail = from->tail;
+    to->spare = from->spare;
+    to->head_index = from->head_index;
+    to->tail_index = from->tail_index;
+    crew_store(&to->length, crew_load(&from->length, relaxed), release);
+}
+
+void crew_fifo_swap(crew_fifo *one, crew_fifo *other)
+{
+    crew_fifo held = {0};
+    assign_fifo(&held, one);
+    assign_fifo(one, other);
+    assign_fifo(other, &held);
+}
+
 static void free_chain(crew_block *block)
 {
     while (block) {
@@ -197,7 +215,5 @@ void crew_fifo_clear(crew_fifo *fifo)
 {
     free_chain(fifo->head);
     free_chain(fifo->spare);
-    fifo->head = fifo->tail = fifo->spare = NULL;
-    fifo->head_index = fifo->tail_index = 0;
-    crew_store(&fifo->length, 0, release);
+    assign_fifo(fifo, &(crew_fifo){0});
 }

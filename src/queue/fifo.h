@@ -76,6 +76,8 @@ bool crew_fifo_take_first(crew_fifo *fifo, bool (*wanted)(crew_slot slot), crew_
  * order. It allocates nothing. */
 size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot));
 
+void crew_fifo_swap(crew_fifo *one, crew_fifo *other);
+
 /* Frees all its memory, and leaves it empty. */
 void crew_fifo_clear(crew_fifo *fifo);
 

@@ -101,13 +101,19 @@ void crew_node_unlock_queued(crew_node *node, bool must_summon)
         host->ops->summon(host);
 }
 
-void crew_node_follow(crew_node *node, crew_follower *follower)
+bool crew_node_follow(crew_node *node, crew_follower *follower)
 {
-    follower->next = node->followers;
-    follower->pointed_from = &node->followers;
-    if (follower->next)
-        follower->next->pointed_from = &follower->next;
-    node->followers = follower;
+    crew_node_lock(node);
+    bool follows = crew_node_phase(node) != CREW_READY;
+    if (follows) {
+        follower->next = node->followers;
+        follower->pointed_from = &node->followers;
+        if (follower->next)
+            follower->next->pointed_from = &follower->next;
+        node->followers = follower;
+    }
+    crew_node_unlock(node);
+    return follows;
 }
 
 void crew_node_unfollow(crew_follower *follower)

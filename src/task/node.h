@@ -115,6 +115,9 @@ crew_node *crew_node_persist(const crew_node *node);
 /* The task as its hooks see it. */
 crew_task crew_node_describe(const crew_node *node);
 
+/* Takes the lock itself. Returns false, and leaves the follower alone, if the node is ready. */
+bool crew_node_follow(crew_node *node, crew_follower *follower);
+
 void crew_node_lock_contended(crew_node *node);
 
 static inline bool crew_node_try_lock(crew_node *node)
@@ -210,8 +213,7 @@ static inline void crew_node_unlock_and_wake(crew_node *node)
 /* Unlocks a node that its host has just queued again, and tells those who could help with it. */
 void crew_node_unlock_queued(crew_node *node, bool must_summon);
 
-/* The node is not READY. */
-void crew_node_follow(crew_node *node, crew_follower *follower);
+/* The node that it follows is not READY. */
 void crew_node_unfollow(crew_follower *follower);
 
 #endif

@@ -68,6 +68,19 @@ static void report_progress(crew_ticker *ticker)
     ticker->has_watcher = false;
 }
 
+static crew_duration next_check_locked(const crew_ticker *ticker)
+{
+    return ticker->wheel ? crew_wheel_next_check(ticker->wheel) : CREW_FOREVER;
+}
+
+crew_duration crew_ticker_next_check(crew_ticker *ticker)
+{
+    crew_ticker_lock(ticker);
+    crew_duration next = next_check_locked(ticker);
+    crew_ticker_unlock(ticker);
+    return next;
+}
+
 /* Takes and returns with the ticker locked. */
 static crew_duration fire_due_nodes(crew_ticker *ticker, crew_duration now)
 {
@@ -76,7 +89,7 @@ static crew_duration fire_due_nodes(crew_ticker *ticker, crew_duration now)
         crew_ticker_lock(ticker);
     }
     report_progress(ticker);
-    return ticker->wheel ? crew_wheel_next_check(ticker->wheel) : CREW_FOREVER;
+    return next_check_locked(ticker);
 }
 
 crew_duration crew_ticker_fire_due(crew_ticker *ticker, crew_duration now)

@@ -57,6 +57,9 @@ static inline crew_duration crew_ticker_now(const crew_ticker *ticker)
 /* Fires everything that is due by now, in order. Returns when to call it again. */
 crew_duration crew_ticker_fire_due(crew_ticker *ticker, crew_duration now);
 
+/* Nothing is due before this. */
+crew_duration crew_ticker_next_check(crew_ticker *ticker);
+
 /* Waits for the thread to fire what is due by `time`. Returns false at the deadline. */
 bool crew_ticker_catch_up(crew_ticker *ticker, crew_duration time, crew_duration deadline);
 

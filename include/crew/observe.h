@@ -1,0 +1,166 @@
+/** Looking inside a running pool: timings, workers, alarms and traces.
+ *
+ * No call here waits for a task. They return CREW_UNSUPPORTED on any other kind of executor. Names
+ * are the bytes that the program gave, cut to fit between UTF-8 characters, and not escaped.
+ */
+#ifndef CREW_OBSERVE_H
+#define CREW_OBSERVE_H
+
+#include <crew/crew.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CREW_NAME_SIZE 64
+
+/* ---- Finding pools ---- */
+
+/** Receives a view of one pool, which lasts for the call. It may inspect and configure.
+ *
+ * id is unique in the process and never reused. The pool may be destroyed meanwhile; it then reads
+ * as terminated. To keep it for longer, make another view with crew_view_create.
+ */
+typedef void crew_visit_fn(void *context, crew_executor *pool, uint64_t id);
+
+/** Calls visit on this thread, with no lock held, for each pool of the process, oldest first. */
+CREW_API crew_status crew_visit_pools(crew_visit_fn *visit, void *context);
+
+/* ---- Timings ---- */
+
+/** Durations since measuring began. The percentiles are within 7% of those of the samples. */
+typedef struct crew_distribution {
+    uint64_t count;      /**< how many runs the samples stand for */
+    crew_duration total; /**< likewise, their sum; it saturates */
+    crew_duration p50, p99, max;
+    int64_t reserved[3];
+} crew_distribution;
+
+/** What measuring has found. Switching it off keeps the figures. */
+typedef struct crew_timings {
+    bool measuring;
+    crew_distribution queue_wait, run_time;
+    crew_duration busy_time;   /**< summed over the workers, runs in progress included */
+    crew_duration thread_time; /**< how long the workers have existed, summed */
+    double utilisation;        /**< busy_time / thread_time, or 0 */
+} crew_timings;
+
+/** Switches measuring on or off. Switching it on starts again from zero, even if it was on.
+ *
+ * It covers tasks queued from then on. Tasks of 5 microseconds or more are all timed. Shorter ones
+ * are sampled, down to 1 in 256, so a rare slow task among them may be missing from the figures.
+ *
+ * Returns CREW_NO_MEMORY.
+ */
+CREW_API crew_status crew_measure(crew_executor *pool, bool on);
+
+CREW_API crew_status crew_get_timings_sized(crew_executor *pool, crew_timings *timings,
+                                            size_t size);
+
+/** Reads what measuring has found so far. All zero if it has never been on. */
+static inline crew_status crew_get_timings(crew_executor *pool, crew_timings *timings)
+{
+    return crew_get_timings_sized(pool, timings, sizeof *timings);
+}
+
+/* ---- Workers ---- */
+
+/** What one worker is doing.
+ *
+ * Workers note when tasks start only once the process has made some call from this header, and not
+ * within a stream of tiny unnamed tasks. Otherwise the age counts from when the task was first
+ * seen.
+ */
+typedef struct crew_worker_info {
+    unsigned number;    /**< as in the name of its thread */
+    uint64_t thread_id; /**< as the operating system knows it */
+    bool busy;
+    crew_duration age;              /**< of the current run; 0 if it is not busy */
+    char task_name[CREW_NAME_SIZE]; /**< empty if it is not busy, or the task has no name */
+} crew_worker_info;
+
+CREW_API crew_status crew_get_workers_sized(crew_executor *pool, crew_worker_info *workers,
+                                            size_t size, size_t capacity, size_t *count);
+
+/** Describes up to capacity workers, and sets *count to how many there are, which may be more. */
+static inline crew_status crew_get_workers(crew_executor *pool, crew_worker_info *workers,
+                                           size_t capacity, size_t *count)
+{
+    return crew_get_workers_sized(pool, workers, sizeof *workers, capacity, count);
+}
+
+/* ---- Alarms ---- */
+
+/** What an alarm is about. */
+typedef enum crew_alarm_kind {
+    CREW_ALARM_LONG_TASK,  /**< once for each run, while it is still running */
+    CREW_ALARM_QUEUE_FULL, /**< again only after the queue has fallen to half of the threshold */
+    CREW_ALARM_REJECTIONS  /**< tasks were refused or discarded since the last look */
+} crew_alarm_kind;
+
+/** One alarm, valid during the callback. */
+typedef struct crew_alarm {
+    crew_alarm_kind kind;
+    const crew_worker_info *worker; /**< for a long task, else NULL */
+    uint64_t count;                 /**< tasks queued, or newly refused and discarded */
+} crew_alarm;
+
+/** Which alarms to raise. A field that is zero raises none of its kind. */
+typedef struct crew_alarms {
+    /** Runs on a thread of its own, like a hook of the pool. */
+    void (*raise)(void *context, crew_executor *pool, const crew_alarm *alarm);
+    void *context;
+    crew_duration long_task;
+    unsigned queue_percent; /**< of queue_capacity, from 1 to 100 */
+    bool rejections;
+} crew_alarms;
+
+CREW_API crew_status crew_set_alarms_sized(crew_executor *pool, const crew_alarms *alarms,
+                                           size_t size);
+
+/** Replaces the pool's alarms. NULL clears them.
+ *
+ * While the pool has work, a thread looks at it every 100 ms, or four times in each long_task if
+ * that is more often, but at most once a millisecond. Unless it is made from raise, this call
+ * blocks until a raise in progress has returned.
+ *
+ * Returns CREW_NO_MEMORY, CREW_NO_THREAD, or CREW_SHUT_DOWN once the pool has terminated.
+ */
+static inline crew_status crew_set_alarms(crew_executor *pool, const crew_alarms *alarms)
+{
+    return crew_set_alarms_sized(pool, alarms, sizeof *alarms);
+}
+
+/* ---- Traces ---- */
+
+#define CREW_MAX_TRACE_RUNS 1000000U
+
+/** One finished run, valid during the callback. A lane's turn counts as one run. */
+typedef struct crew_traced_run {
+    uint64_t thread_id;
+    unsigned worker;
+    crew_duration start, duration;  /**< start is a reading of crew_now */
+    char task_name[CREW_NAME_SIZE]; /**< empty if the task has no name */
+} crew_traced_run;
+
+/** Receives one run of a trace. */
+typedef void crew_trace_fn(void *context, const crew_traced_run *run);
+
+/** Starts to record the next runs of the pool, up to capacity of them. Every one is timed.
+ *
+ * Returns CREW_INVALID for a capacity of 0 or above CREW_MAX_TRACE_RUNS, CREW_FULL if a trace is
+ * already being recorded, or CREW_NO_MEMORY.
+ */
+CREW_API crew_status crew_trace_start(crew_executor *pool, size_t capacity);
+
+/** Ends the recording, passes its runs to receive in the order that they finished, and frees it.
+ *
+ * receive may be NULL. Returns CREW_INVALID if no trace was started.
+ */
+CREW_API crew_status crew_trace_stop(crew_executor *pool, crew_trace_fn *receive, void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
