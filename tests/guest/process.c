@@ -28,18 +28,10 @@ static int in_child(void (*body)(void))
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-static void read_forever(void *arg)
-{
-    int ends[2];
-    expect(pipe(ends) == 0);
-    expect(read(ends[0], arg, 1) < 0);
-}
-
 static void start_stuck_pool(void)
 {
-    static char byte;
     open_pool(crew_fixed(2));
-    expect_ok(crew_post(pool, read_forever, &byte));
+    occupy(pool, 1);
     start(pool, TASK(.run = do_nothing, .delay = CREW_HOUR));
 }
 

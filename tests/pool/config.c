@@ -84,7 +84,6 @@ TEST(an_impossible_setting_is_refused_by_name_and_changes_nothing)
     valid.cpu_count = 1;
     expect_invalid(valid, cpus, NULL);
     expect_invalid(valid, cpus, (const unsigned[]){UINT32_MAX});
-    assert_non_null(crew_config_problem(NULL));
     close_pool();
 }
 

@@ -14,11 +14,18 @@ static void exit_c11(void *arg)
     thrd_exit(0);
 }
 
+/* AddressSanitizer forgets the frames on the stack only before a call that cannot return. */
+__attribute__((noinline)) static _Noreturn void act_on_pending_cancel(void)
+{
+    pthread_testcancel();
+    fail_at(HERE, "the thread outlived its cancellation");
+}
+
 static void cancel_own_thread(void *arg)
 {
     (void)arg;
     pthread_cancel(pthread_self());
-    pthread_testcancel();
+    act_on_pending_cancel();
 }
 
 TEST(a_task_that_ends_its_thread_dies_and_the_thread_is_replaced)
@@ -170,8 +177,7 @@ static void use_the_pool_with_a_cancel_pending(void *returned)
     expect_ok(crew_sleep(MS));
     close_pool();
     count_up(returned);
-    pthread_testcancel();
-    count_up(returned);
+    act_on_pending_cancel();
 }
 
 REAL_TIME_TEST(no_call_is_a_cancellation_point)

@@ -120,28 +120,37 @@ static void open_pool_that_traces_endings(void)
 
 TEST(a_failed_run_is_reported_and_the_series_goes_on)
 {
-    probe series = {.deaths = 1, .failures = 1, .last_run = 4};
+    probe series = {.failures = 2, .last_run = 4};
     open_pool_that_traces_endings();
     start(pool, PROBE(&series, .period = SECOND));
     expect_starts(&series, 0, 1000, 2000, 3000);
-    assert_string_equal(traced(), "dfss");
+    assert_string_equal(traced(), "ffss");
     crew_stats stats = stats_of(pool);
-    assert_true(stats.failed_runs == 2 && stats.failed + stats.died == 0 && stats.succeeded == 1);
+    assert_true(stats.failed_runs == 2 && stats.failed == 0 && stats.succeeded == 1);
     close_pool();
 }
 
 TEST(stop_on_failure_and_stop_repeating_end_a_series_with_that_runs_outcome)
 {
     probe fails = {.failures = 9};
-    probe dies = {.deaths = 9};
     probe stops = {.failures = 9, .last_run = 2};
     open_pool(crew_single());
     start(pool, PROBE(&fails, .period = SECOND, .stop_on_failure = true, .retries = 1));
-    start(pool, PROBE(&dies, .period = SECOND, .stop_on_failure = true));
     assert_int_equal(outcome_of(start(pool, PROBE(&stops, .period = SECOND))).code, PROBE_FAILED);
     expect_ended(&fails, CREW_TASK_FAILED, 2);
-    expect_ended(&dies, CREW_TASK_DIED, 1);
     expect_ended(&stops, CREW_TASK_FAILED, 2);
+    close_pool();
+}
+
+TEST(a_death_ends_a_series_unless_a_retry_covers_it)
+{
+    probe dies = {.deaths = 1};
+    probe covered = {.deaths = 1, .last_run = 3};
+    open_pool(crew_single());
+    start(pool, PROBE(&dies, .period = SECOND));
+    start(pool, PROBE(&covered, .period = SECOND, .retries = 1));
+    expect_starts(&covered, 0, 0, 1000);
+    expect_ended(&dies, CREW_TASK_DIED, 1);
     close_pool();
 }
 
