@@ -8,11 +8,12 @@ set(CREW_HEADERS ${public_headers})
 list(FILTER CREW_HEADERS EXCLUDE REGEX "/admin\\.h$")
 
 set(CREW_MAN_DIR ${PROJECT_BINARY_DIR}/man/man3)
+string(TIMESTAMP today %Y-%m-%d UTC)
 set(generator ${PROJECT_SOURCE_DIR}/scripts/man-pages.awk)
 add_custom_command(OUTPUT ${CREW_MAN_DIR}/crew.3
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${CREW_MAN_DIR}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${CREW_MAN_DIR}
-    COMMAND ${awk} -v out=${CREW_MAN_DIR} -f ${generator} ${public_headers}
+    COMMAND ${awk} -v out=${CREW_MAN_DIR} -v date=${today} -f ${generator} ${public_headers}
     DEPENDS ${generator} ${public_headers}
     COMMENT "Generating the manual pages" VERBATIM)
 add_custom_target(man_pages ALL DEPENDS ${CREW_MAN_DIR}/crew.3)

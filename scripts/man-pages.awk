@@ -1,6 +1,6 @@
 # Writes section 3 manual pages from the /** */ comments of the public headers.
 #
-#   awk -v out=DIRECTORY -v version=VERSION -f man-pages.awk HEADER...
+#   awk -v out=DIRECTORY -v version=VERSION -v date=DATE -f man-pages.awk HEADER...
 #
 # Each documented function and type gets a page. So does each header, with its opening comment, its
 # macros and an index: crew(3) for crew.h, crew-bulk(3) for bulk.h. A paragraph that starts with
@@ -209,7 +209,7 @@ function emit_references(name,    i, other, list) {
 
 function write_page(name) {
     file = out "/" name ".3"
-    emit(".TH " escape(name) " 3 \"\" \"crew " version "\" \"crew manual\"\n.nh\n.ad l")
+    emit(".TH " escape(name) " 3 " date " \"crew " version "\" \"crew manual\"\n.nh\n.ad l")
     emit(".SH NAME\n" escape(name) " \\- " summary(name))
     emit(".SH SYNOPSIS\n.B #include <crew/" header_of[name] ">")
     if (name != overview_of[name])
