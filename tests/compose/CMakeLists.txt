@@ -1,3 +1,4 @@
-crew_add_tests(compose_tests SOURCES conformance.c VARIANTS pool view lane nested_lane loop custom)
+crew_add_tests(compose_tests SOURCES conformance.c faults.c
+    VARIANTS pool view lane nested_lane loop custom)
 crew_add_tests(compose_tests SOURCES
     bulk.c continuation.c custom.c lane.c loop.c parallel.c queue.c view.c)

@@ -257,7 +257,7 @@ static void invoke_despite_faults(void)
 
 TEST(a_bulk_call_survives_any_failed_allocation)
 {
-    sweep(&allocations, invoke_despite_faults);
+    sweep(&allocations, NULL, invoke_despite_faults);
 }
 
 TEST(empty_and_bad_input_to_bulk_calls)

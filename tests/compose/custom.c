@@ -129,9 +129,12 @@ TEST(tasks_run_side_by_side_if_execute_allows)
     join_all(threads, COUNT_OF(threads));
 }
 
-TEST(a_custom_executor_needs_its_function)
+TEST(a_custom_executor_needs_its_function_and_some_memory)
 {
     expect_status(crew_custom_create(NULL, &pool), CREW_INVALID);
     expect_status(crew_custom_create(&(crew_custom_config){.name = "empty"}, &pool), CREW_INVALID);
     expect_status(crew_custom_create(&(crew_custom_config){.execute = hold}, NULL), CREW_INVALID);
+    fail_once(&allocations, 1);
+    expect_status(crew_custom_create(&(crew_custom_config){.execute = hold}, &pool),
+                  CREW_NO_MEMORY);
 }

@@ -107,6 +107,17 @@ TEST(no_overflow_policy_of_a_full_parent_loses_a_lanes_tasks)
     }
 }
 
+TEST(a_lane_that_is_gone_has_left_no_place_held_and_no_count_in_the_parent)
+{
+    open_busy_pool(1, CREW_OVERFLOW_FAIL);
+    lane = create_lane(pool, 1);
+    assert_true(crew_future_cancel(start(lane, TASK(.run = do_nothing))));
+    expect_ok(crew_destroy(lane));
+    assert_true(stats_of(pool).accepted == 1 && stats_of(pool).cancelled == 0);
+    expect_ok(crew_post(pool, do_nothing, NULL));
+    close_pool();
+}
+
 TEST(outside_submits_block_when_a_million_tasks_wait)
 {
     submitter blocked;
@@ -237,6 +248,25 @@ TEST(a_lanes_task_helps_the_parents_task_that_it_waits_for)
 {
     open_lane(1, 1);
     run_on(lane, wait_for_task_of, pool);
+    close_lane();
+}
+
+static void use_and_destroy_a_lane(void *runs)
+{
+    crew_executor *own = create_lane(pool, 1);
+    expect_ok(crew_post(own, count_up, runs));
+    expect_ok(crew_wait_idle(own, CREW_FOREVER));
+    expect_ok(crew_post(own, count_up, runs));
+    expect_ok(crew_destroy(own));
+}
+
+TEST(the_parents_only_thread_can_wait_for_a_lane_and_destroy_it)
+{
+    latch runs = 0;
+    open_lane(1, 1);
+    run_on(pool, use_and_destroy_a_lane, &runs);
+    run_on(lane, use_and_destroy_a_lane, &runs);
+    assert_int_equal(runs, 4);
     close_lane();
 }
 

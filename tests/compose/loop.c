@@ -222,6 +222,22 @@ TEST(advancing_stops_at_each_deadline_and_real_time_counts_for_nothing)
     close_pool();
 }
 
+TEST(a_paused_loop_on_a_virtual_clock_expires_tasks_and_skips_ticks)
+{
+    probe stale = {0};
+    probe series = {0};
+    open_loop(true);
+    start(pool, PROBE(&stale, .start_within = SECOND));
+    crew_future *future = start(pool, PROBE(&series, .period = SECOND));
+    expect_ok(crew_pause(pool));
+    expect_ok(crew_loop_advance(pool, 5 * SECOND));
+    expect_ended(&stale, CREW_TASK_EXPIRED, 0);
+    expect_ok(crew_resume(pool));
+    expect_ok(crew_loop_advance(pool, SECOND));
+    assert_true(series.runs == 2 && schedule_of(future).missed == 5);
+    close_pool();
+}
+
 TEST(a_virtual_clock_saturates_and_never_goes_back)
 {
     probe never = {0};
@@ -245,6 +261,15 @@ TEST(bad_arguments_to_a_loop_are_invalid)
     expect_status(crew_loop_run(NULL, 0), CREW_INVALID);
     expect_status(crew_loop_advance(NULL, 0), CREW_INVALID);
     close_pool();
+}
+
+TEST(a_loop_that_can_get_no_memory_keeps_no_descriptor)
+{
+    open_loop(false);
+    close_pool();
+    fail_once(&allocations, 1);
+    expect_status(crew_loop_create(NULL, &pool), CREW_NO_MEMORY);
+    assert_int_equal(fcntl(descriptor, F_GETFD), -1);
 }
 
 TEST(a_loop_that_can_get_no_descriptor_says_why)

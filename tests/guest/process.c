@@ -170,6 +170,35 @@ REAL_TIME_TEST(a_child_is_refused_every_inherited_handle)
     crew_group_release(group);
 }
 
+static pid_t forked;
+
+static void fork_and_return(void *arg)
+{
+    wait_at(arg);
+    pid_t child = fork();
+    if (child > 0)
+        forked = child;
+}
+
+static void exit_with_failure(void *arg)
+{
+    (void)arg;
+    if (!forked)
+        _exit(1);
+}
+
+REAL_TIME_TEST(a_child_that_returns_from_the_task_that_forked_it_runs_no_other)
+{
+    int status;
+    open_pool(crew_single());
+    expect_ok(crew_post(pool, fork_and_return, &busy));
+    expect_ok(crew_post(pool, exit_with_failure, NULL));
+    expect(fflush(NULL) == 0);
+    close_pool();
+    assert_int_equal(waitpid(forked, &status, 0), forked);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 0);
+}
+
 static pid_t parent;
 static atomic_bool forks_are_over;
 

@@ -123,3 +123,20 @@ TEST(huge_settings_do_not_overflow)
         close_pool();
     }
 }
+
+static void create_despite_faults(void)
+{
+    crew_config config = crew_fixed(2);
+    config.name = "copied";
+    config.cpus = (const unsigned[]){0};
+    config.cpu_count = 1;
+    crew_status status = crew_create(&config, &pool);
+    expect_status(status, pool ? CREW_OK : CREW_NO_MEMORY);
+    if (pool)
+        close_pool();
+}
+
+TEST(creation_reports_any_failed_allocation)
+{
+    sweep(&allocations, NULL, create_despite_faults);
+}

@@ -167,6 +167,35 @@ TEST(the_death_of_a_caller_run_task_takes_the_caller_with_it)
     assert_string_equal(traced(), "");
 }
 
+static atomic_uint callbacks_before_exit;
+
+static void exit_in_one_callback(void)
+{
+    if (!on_main_thread() && callbacks_before_exit-- == 0)
+        pthread_exit(NULL);
+}
+
+TEST(a_callback_that_ends_its_thread_strands_nothing)
+{
+    /* Each of the first ten calls in turn, of which the timer thread makes two. */
+    for (unsigned spared = 0; spared < 10; spared++) {
+        errand job = {.act = exit_in_one_callback};
+        crew_task task = errand_task(&job);
+        crew_config config = crew_single();
+        config.hooks = errand_hooks(&job);
+        callbacks_before_exit = spared;
+        open_pool(config);
+        outcome_of(start(pool, &task));
+        expect_ok(crew_pause(pool));
+        task.start_within = SECOND;
+        expect_ending(start(pool, &task), CREW_TASK_EXPIRED);
+        expect_ok(crew_resume(pool));
+        outcome_of(start(pool, TASK(.run = do_nothing, .delay = SECOND)));
+        close_pool();
+        assert_true(callbacks_before_exit > spared);
+    }
+}
+
 static void use_the_pool_with_a_cancel_pending(void *returned)
 {
     probe task = {.sleep = MS};

@@ -1,6 +1,5 @@
 /* Running out of threads or memory gives an error, and loses no accepted task. */
 #include "support/fixture.h"
-#include "support/ledger.h"
 
 TEST(with_no_thread_and_none_to_be_had_a_submit_is_refused)
 {
@@ -100,71 +99,19 @@ TEST(a_due_timer_that_no_thread_can_run_ends_cancelled)
     close_pool();
 }
 
-static void submit_despite_faults(crew_task task)
+TEST(a_submit_that_is_refused_for_want_of_memory_discards_nothing)
 {
-    crew_future *future;
-    crew_status status = ledger_submit(pool, task, &future);
-    expect(status == CREW_OK || status == CREW_NO_MEMORY || status == CREW_NO_THREAD);
-    expect((status == CREW_OK) == (future != NULL));
-    crew_future_release(future);
-}
-
-static int fail_each_run(void *seed)
-{
-    return !succeed(seed);
-}
-
-static int die(void *seed)
-{
-    pthread_exit(seed);
-}
-
-static int submit_children(void *seed)
-{
-    for (int i = 0; i < 300; i++)
-        submit_despite_faults((crew_task){.call = succeed});
-    return succeed(seed);
-}
-
-/* Touches everything that allocates or starts a thread. */
-static void use_a_pool(void)
-{
-    crew_config config = sized(1, 3, 10000);
-    config.name = "sweep";
-    crew_status created = crew_create(&config, &pool);
-    if (created != CREW_OK) {
-        expect(created == CREW_NO_MEMORY && !pool);
-        return;
+    for (size_t nth = 1; nth <= 3; nth++) {
+        probe oldest = {0};
+        open_busy_pool(1, CREW_OVERFLOW_DISCARD_OLDEST);
+        start(pool, PROBE(&oldest));
+        fail_from(&allocations, nth);
+        bool accepted = crew_submit(pool, TASK(.run = do_nothing, .priority = CREW_PRIORITY_HIGH),
+                                    NULL) == CREW_OK;
+        heal(&allocations);
+        close_pool();
+        expect_ended(&oldest, accepted ? CREW_TASK_DISCARDED : CREW_TASK_SUCCEEDED, !accepted);
     }
-    crew_group *group = NULL;
-    created = crew_group_create(&group);
-    expect(created == CREW_OK || (created == CREW_NO_MEMORY && !group));
-    const crew_task tasks[] = {
-        {.call = submit_children, .group = group},
-        {.call = fail_each_run, .retries = 2, .priority = CREW_PRIORITY_HIGH},
-        {.call = die, .retries = 1},
-        {.call = succeed, .delay = MS, .priority = CREW_PRIORITY_LOW},
-        {.call = succeed, .period = MS, .group = group},
-        {.call = succeed, .start_within = SECOND, .time_limit = SECOND},
-    };
-    for (size_t i = 0; i < COUNT_OF(tasks); i++)
-        submit_despite_faults(tasks[i]);
-    advance(5 * MS);
-    expect_ok(crew_shutdown(pool));
-    expect_ok(crew_await_termination(pool, PATIENCE));
-    ledger_audit_against(pool);
-    crew_group_release(group);
-    close_pool();
-}
-
-TEST(any_allocation_may_fail)
-{
-    sweep(&allocations, use_a_pool);
-}
-
-TEST(any_thread_start_may_fail)
-{
-    sweep(&thread_starts, use_a_pool);
 }
 
 TEST(posts_are_refused_when_the_queue_cannot_grow)

@@ -255,6 +255,41 @@ TEST(discard_oldest_passes_over_cancelled_tasks_and_evicts_posted_ones)
     assert_int_equal(runs, 0);
 }
 
+static void queue_marks_and_wait(void *arg)
+{
+    start_mark(pool, 'a', CREW_PRIORITY_NORMAL);
+    start_mark(pool, 'b', CREW_PRIORITY_NORMAL);
+    wait_at(arg);
+}
+
+TEST(discard_oldest_reaches_what_a_worker_has_queued)
+{
+    crew_config config = sized(2, 2, 2);
+    config.overflow = CREW_OVERFLOW_DISCARD_OLDEST;
+    open_pool(config);
+    occupy(pool, 1);
+    expect_ok(crew_post(pool, queue_marks_and_wait, &busy));
+    await_count(&busy.arrived, 2);
+    expect_ok(crew_post(pool, do_nothing, NULL));
+    close_pool();
+    assert_string_equal(traced(), "b");
+}
+
+static void wait_for_a_discarded_task(void)
+{
+    expect_ending(start(pool, TASK(.run = do_nothing)), CREW_TASK_DISCARDED);
+}
+
+TEST(a_done_can_wait_for_a_task_that_is_discarded_inside_it)
+{
+    errand job = {.act = wait_for_a_discarded_task};
+    crew_task task = errand_task(&job);
+    open_busy_pool(0, CREW_OVERFLOW_DISCARD);
+    start(pool, &task);
+    assert_int_equal(job.calls, 1);
+    close_pool();
+}
+
 TEST(discard_oldest_ends_the_new_task_if_none_is_queued)
 {
     probe newcomer = {0};

@@ -120,6 +120,25 @@ TEST(running_threads_take_the_task_of_one_that_fails_its_start_hook)
     expect_ended(&task, CREW_TASK_SUCCEEDED, 1);
 }
 
+static int start_slowly(void *context, void **state)
+{
+    advance(SECOND);
+    return set_state(context, state);
+}
+
+TEST(slow_start_hooks_run_side_by_side_and_bring_no_extra_threads)
+{
+    crew_config config = with_thread_hooks(crew_cached());
+    config.hooks.thread_start = start_slowly;
+    open_pool(config);
+    for (int i = 0; i < 4; i++)
+        expect_ok(crew_post(pool, wait_at, &busy));
+    await_count(&busy.arrived, 4);
+    expect_time(elapsed(), SECOND);
+    assert_int_equal(stats_of(pool).largest_threads, 4);
+    close_pool();
+}
+
 static int start_own_thread(void *context, crew_run_fn *body, void *arg, void **started)
 {
     expect(context == &joins);
@@ -144,12 +163,12 @@ static void open_pool_with_factory(crew_config config)
     open_pool(config);
 }
 
-TEST(a_factory_starts_every_worker_and_joins_each_once)
+TEST(a_factory_starts_every_thread_and_joins_each_once)
 {
     probe dies = {.deaths = 2};
     open_pool_with_factory(sized(1, 4, 10));
     occupy(pool, 4);
-    start(pool, PROBE(&dies, .retries = 2));
+    start(pool, PROBE(&dies, .retries = 2, .time_limit = CREW_HOUR));
     drain();
     advance(2 * SECOND);
     occupy(pool, 4);

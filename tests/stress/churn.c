@@ -2,6 +2,8 @@
 #include "stress/load.h"
 #include "support/kinds.h"
 
+#include <crew/bulk.h>
+#include <crew/continuation.h>
 #include <crew/lane.h>
 
 REAL_TIME_TEST(a_pool_can_be_destroyed_the_moment_its_threads_start)
@@ -133,4 +135,89 @@ REAL_TIME_TEST(lanes_come_and_go_while_their_parent_is_stopped_and_destroyed)
         expect_ok(crew_destroy(view));
         ledger_audit();
     }
+}
+
+static crew_future *futures[24];
+static crew_group *group;
+static crew_promise *promise;
+
+static void use_futures_and_group(void *ready)
+{
+    static uint64_t seed;
+    wait_at(ready);
+    for (size_t i = 0; i < COUNT_OF(futures); i++) {
+        expect_range(schedule_of(futures[i]).remaining, 0, CREW_HOUR);
+        one_in(&seed, 2) ? crew_future_cancel(futures[i]) : crew_future_reschedule(futures[i], 1);
+        if (i == COUNT_OF(futures) / 2)
+            crew_promise_complete(promise, 0, NULL);
+    }
+    crew_group_cancel(group);
+    expect_ok(crew_group_wait(group, CREW_FOREVER, NULL));
+}
+
+static void fill_futures(void)
+{
+    expect_ok(crew_promise_create(&promise, &futures[0]));
+    for (size_t i = 1; i < COUNT_OF(futures); i++) {
+        crew_task task = ledger_open((crew_task){.call = succeed, .group = group});
+        task.delay = i % 3 == 1 ? CREW_HOUR : 0;
+        expect_ok(i % 3 == 0 ? crew_future_then(futures[i / 6 * 3], pool, &task, &futures[i])
+                             : crew_submit(pool, &task, &futures[i]));
+    }
+}
+
+REAL_TIME_TEST(futures_groups_and_promises_can_be_used_during_destroy)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 1000; round++) {
+        gate ready = {0};
+        open_pool(crew_fixed(1 + round % 2));
+        group = create_group();
+        fill_futures();
+        thread *user = spawn(use_futures_and_group, &ready);
+        await_count(&ready.arrived, 1);
+        open_gate(&ready);
+        spin_for(random_below(&seed, 50000));
+        close_pool();
+        join(user);
+        assert_int_equal(ledger_audit().accepted, COUNT_OF(futures) - 1);
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            crew_future_release(futures[i]);
+        crew_group_release(group);
+    }
+}
+
+static void invoke_on_probes(void *seed)
+{
+    probe probes[6] = {{.failures = 1}, {.sleep = 20 * CREW_MICROSECOND}};
+    crew_task tasks[COUNT_OF(probes)];
+    crew_outcome outcomes[COUNT_OF(probes)];
+    for (size_t i = 0; i < COUNT_OF(probes); i++)
+        tasks[i] = *PROBE(&probes[i]);
+    crew_duration timeout = one_in(seed, 2) ? CREW_FOREVER : random_below(seed, 100000);
+    bool all = one_in(seed, 2);
+    crew_status status = all ? crew_invoke_all(pool, tasks, COUNT_OF(tasks), timeout, outcomes)
+                             : crew_invoke_any(pool, tasks, COUNT_OF(tasks), timeout, NULL, NULL);
+    expect(status == CREW_OK || (status == CREW_TIMEOUT && timeout != CREW_FOREVER));
+    for (size_t i = 0; i < COUNT_OF(probes); i++) {
+        expect(probes[i].runs <= probes[i].ends && probes[i].ends <= 1);
+        expect(!all || !probes[i].ends || outcomes[i].ending == probes[i].outcome.ending);
+    }
+}
+
+static void keep_invoking(void *arg)
+{
+    (void)arg;
+    uint64_t seed = posters++;
+    for (int round = 0; round < 500; round++)
+        round % 2 ? invoke_on_probes(&seed) : run_on(pool, invoke_on_probes, &seed);
+}
+
+REAL_TIME_TEST(bulk_calls_leave_no_task_running_whenever_their_time_runs_out)
+{
+    thread *callers[3];
+    open_pool(sized(2, 2, 4));
+    spawn_all(callers, COUNT_OF(callers), keep_invoking, NULL);
+    join_all(callers, COUNT_OF(callers));
+    close_pool();
 }

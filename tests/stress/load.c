@@ -1,6 +1,7 @@
 #include "stress/load.h"
 
 #include <crew/continuation.h>
+#include <crew/parallel.h>
 
 enum { PRODUCERS = 4, KEPT_FUTURES = 8 };
 
@@ -36,6 +37,18 @@ static void wait_for_child(uint64_t *seed)
     crew_future_release(child);
 }
 
+static void mark_done(void *done)
+{
+    *(bool *)done = true;
+}
+
+static void fork_in_two(void)
+{
+    bool done[2] = {0};
+    expect_ok(crew_fork_join(pool, mark_done, &done[0], mark_done, &done[1]));
+    expect(done[0] && done[1]);
+}
+
 static int do_anything(void *seed)
 {
     switch (random_below(seed, 64)) {
@@ -56,6 +69,9 @@ static int do_anything(void *seed)
     case 7:
         for (int i = 0; i < 4; i++)
             was_accepted(ledger_submit(pool, (crew_task){.call = do_anything}, NULL));
+        break;
+    case 8:
+        fork_in_two();
         break;
     }
     if (one_in(seed, 3))
@@ -123,6 +139,8 @@ static void produce(void *arg)
         crew_future *some = futures[random_below(&seed, KEPT_FUTURES)];
         if (some)
             use_future(&seed, some);
+        if (one_in(&seed, 50))
+            fork_in_two();
         if (one_in(&seed, 100)) {
             if (one_in(&seed, 2))
                 crew_group_cancel(group);

@@ -27,6 +27,28 @@ static crew_config random_config(uint64_t *seed)
     return config;
 }
 
+static bool has_ended_every_task(void)
+{
+    crew_stats stats = stats_of(pool);
+    return stats.accepted == stats.succeeded + stats.failed + stats.died + stats.cancelled +
+                                 stats.discarded + stats.expired;
+}
+
+/* A place that the load has leaked, or freed twice, shows as a bound that has moved. */
+static void expect_every_place_to_be_free(void)
+{
+    eventually(has_ended_every_task());
+    expect_ok(crew_wait_idle(pool, PATIENCE));
+    expect_ok(crew_pause(pool));
+    size_t places = 0;
+    for (crew_status status = CREW_OK; status == CREW_OK; places += status == CREW_OK) {
+        crew_task task = ledger_open((crew_task){.call = succeed});
+        status = ledger_note(&task, crew_try_submit(pool, &task, 0, NULL));
+    }
+    assert_int_equal(places, config_of(pool).max_threads + config_of(pool).queue_capacity);
+    expect_ok(crew_resume(pool));
+}
+
 static void run_rounds(uint64_t rounds, unsigned tasks, void (*meddle)(uint64_t *seed))
 {
     bool callers_run = policy() == CREW_OVERFLOW_CALLER_RUNS || policy() == CREW_OVERFLOW_CUSTOM;
@@ -36,6 +58,8 @@ static void run_rounds(uint64_t rounds, unsigned tasks, void (*meddle)(uint64_t 
         open_pool(random_config(&seed));
         apply_load(
             (load){.tasks = tasks, .deaths = !callers_run, .timers = round % 2, .meddle = meddle});
+        if (meddle != shut_down_at_random)
+            expect_every_place_to_be_free();
         succeeded += finish_and_audit().succeeded;
         close_pool();
     }

@@ -36,11 +36,13 @@ bool heal(fault *source)
     return atomic_exchange(&source->last, 0) != 0 && source->calls >= source->first;
 }
 
-void sweep(fault *source, void (*scenario)(void))
+void sweep(fault *source, void (*prepare)(void), void (*scenario)(void))
 {
     for (int lasting = 0; lasting < 2; lasting++) {
         size_t nth = 0;
         do {
+            if (prepare)
+                prepare();
             (lasting ? fail_from : fail_once)(source, ++nth);
             scenario();
             expect_nothing_left();

@@ -21,8 +21,9 @@ void fail_from(fault *source, size_t nth);
 bool heal(fault *source);
 
 /* Runs a scenario with its first call failing, then its second, and so on until it makes no more:
- * each both once and from then on. It checks for leaks every time. */
-void sweep(fault *source, void (*scenario)(void));
+ * each both once and from then on. Each time it calls prepare first, unless that is NULL, with
+ * nothing failing, and checks for leaks afterwards. */
+void sweep(fault *source, void (*prepare)(void), void (*scenario)(void));
 
 /* Bytes that the library has allocated or mapped and not yet given back. */
 size_t live_bytes(void);

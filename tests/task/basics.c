@@ -96,6 +96,8 @@ TEST(an_impossible_task_is_invalid_and_not_counted)
         PROBE(&task, .priority = (crew_priority)2),
         PROBE(&task, .priority = (crew_priority)-2),
         PROBE(&task, .period = -1),
+        PROBE(&task, .time_limit = -1),
+        PROBE(&task, .start_within = -1),
         PROBE(&task, .period = SECOND, .repeat = (crew_repeat)3),
     };
     open_pool(crew_single());
@@ -109,7 +111,7 @@ TEST(an_impossible_task_is_invalid_and_not_counted)
     expect_untouched(&task);
 }
 
-TEST(a_task_from_a_newer_header_works_if_its_new_fields_are_zero)
+TEST(a_task_from_a_newer_header_works_only_if_its_new_fields_are_zero)
 {
     probe task = {0};
     struct {
@@ -118,6 +120,8 @@ TEST(a_task_from_a_newer_header_works_if_its_new_fields_are_zero)
     } newer = {.known = *PROBE(&task)};
     open_pool(crew_single());
     expect_ok(crew_submit_sized(pool, &newer.known, sizeof newer, NULL));
+    newer.added = 1;
+    expect_status(crew_submit_sized(pool, &newer.known, sizeof newer, NULL), CREW_INVALID);
     close_pool();
     expect_ended(&task, CREW_TASK_SUCCEEDED, 1);
 }
