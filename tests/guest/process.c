@@ -235,8 +235,8 @@ static void make_a_new_pool(void)
 
 REAL_TIME_TEST(children_of_a_busy_process_can_exit_and_can_make_their_own_pools)
 {
-    if (SANITIZED)
-        skip_because("a sanitizer cannot follow threads started after a multi-threaded fork");
+    if (SANITIZED || EMULATED)
+        skip_because("sanitizers and qemu-user cannot start threads after a multi-threaded fork");
     void (*const children[])(void) = {just_exit, destroy_and_exit, make_a_new_pool,
                                       make_a_new_pool};
     parent = getpid();
