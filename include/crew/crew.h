@@ -100,7 +100,7 @@ typedef enum crew_ending {
 /** The result of a task, or of one run of it. */
 typedef struct crew_outcome {
     crew_ending ending;
-    int code;    /**< what call returned; CREW_NO_THREAD if no thread was left to run it; else 0 */
+    int code; /**< what call returned; for a task that could not be run, the status that says why */
     void *value; /**< what the run gave to crew_set_result, else NULL */
 } crew_outcome;
 
@@ -159,7 +159,7 @@ typedef struct crew_task {
     crew_duration delay;        /**< it is not due before this; a negative delay is zero */
     crew_duration period;       /**< makes it a series: one task that runs until it is stopped */
     crew_repeat repeat;
-    bool stop_on_failure;   /**< a failed run ends the series */
+    bool stop_on_failure;   /**< a failed run ends the series, as a death always does */
     bool survives_shutdown; /**< crew_shutdown leaves this timer or series alone */
 } crew_task;
 
@@ -280,7 +280,7 @@ static inline crew_config crew_cached(void)
     return config;
 }
 
-/** NULL if config is valid, else a static sentence that names the field at fault. */
+/** NULL if crew_create would take config, else a static sentence that names the field at fault. */
 static inline const char *crew_config_problem(const crew_config *config)
 {
     return crew_config_problem_sized(config, sizeof *config);
@@ -441,10 +441,10 @@ CREW_API crew_status crew_resume(crew_executor *executor);
 
 /* ---- Futures ---- */
 
-/** The progress of a timer or a series. All zero for a task that uses no timer. */
+/** The progress of a timer or a series. All zero for any other task. */
 typedef struct crew_schedule {
     crew_duration remaining; /**< until it is next due; 0 if it is queued, running or ended */
-    uint64_t runs;           /**< runs started */
+    uint64_t runs;           /**< runs of a series that have started */
     uint64_t missed;         /**< ticks that CREW_FIXED_RATE skipped */
 } crew_schedule;
 

@@ -111,7 +111,7 @@ typedef struct crew_alarms {
     void (*raise)(void *context, crew_executor *pool, const crew_alarm *alarm);
     void *context;
     crew_duration long_task;
-    unsigned queue_percent; /**< of queue_capacity, from 1 to 100 */
+    unsigned queue_percent; /**< of queue_capacity, if that is neither 0 nor unbounded */
     bool rejections;
 } crew_alarms;
 

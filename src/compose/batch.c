@@ -30,7 +30,7 @@ crew_status crew_submit_batch_sized(crew_executor *executor, const crew_task *ta
 {
     crew_status status = tasks || count == 0 ? crew_check_handle(executor, 0) : CREW_INVALID;
     bool may_push_many = status == CREW_OK && (executor->rights & CREW_MAY_SUBMIT) && !futures &&
-                         size == sizeof *tasks;
+                         size == sizeof *tasks && !(crew_flags(executor->engine) & CREW_MEASURING);
     size_t done = 0;
     while (status == CREW_OK && done < count) {
         const crew_task *task = (const void *)((const char *)tasks + done * size);

@@ -148,7 +148,7 @@ crew_status crew_lane_create(crew_executor *parent, unsigned limit, crew_executo
     made->turns.run_tasks = run_lane_tasks;
     made->turns.hand_over = request_lane_turn;
     made->turns.limit = limit;
-    made->errand.call = answer_lane_errand;
+    made->errand = (crew_errand){answer_lane_errand, .holds_place = true};
     engine->name = parent->engine->name;
     engine->handle.rights &= parent->rights | ~CREW_MAY_SCHEDULE;
     engine->soft_limit = engine->hard_limit =

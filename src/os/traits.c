@@ -1,10 +1,10 @@
 #include "os/os.h"
+#include "os/text.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -27,12 +27,10 @@ void crew_os_traits_capture(crew_os_traits *traits, const unsigned *cpus, size_t
     traits->nice = getpriority(PRIO_PROCESS, 0); /* on Linux, that of the calling thread */
 }
 
-/* Shortens the prefix, never inside a UTF-8 character, so that the suffix always shows. */
+/* Shortens the prefix, so that the suffix always shows. */
 static void name_this_thread(const char *prefix, const char *suffix)
 {
-    size_t kept = strnlen(prefix, LONGEST_THREAD_NAME - 1 - strlen(suffix));
-    while (kept > 0 && (prefix[kept] & 0xC0) == 0x80)
-        kept--;
+    size_t kept = crew_fitting_length(prefix, LONGEST_THREAD_NAME - 1 - strlen(suffix));
     char name[LONGEST_THREAD_NAME + 1];
     if (snprintf(name, sizeof name, "%.*s-%s", (int)kept, prefix, suffix) > 0)
         prctl(PR_SET_NAME, name);

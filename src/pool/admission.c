@@ -64,7 +64,7 @@ bool crew_refuses_new_tasks(const crew_engine *engine)
 
 static bool refuses(const crew_engine *engine, crew_entitlement entitlement)
 {
-    if (entitlement == CREW_ALREADY_ACCEPTED)
+    if (entitlement >= CREW_ALREADY_ACCEPTED)
         return engine->finishing || engine->state >= CREW_STOPPING;
     return crew_refuses_new_tasks(engine);
 }
@@ -91,8 +91,7 @@ static bool push_and_lend(crew_request *request, crew_entitlement entitlement, s
         crew_count(&shard->credit, credit);
         engine->granted += 1 + credit;
         engine->credit_is_out |= credit > 0;
-        crew_count(&shard->entered, 1);
-        crew_count(&shard->accepted, entitlement != CREW_ALREADY_ACCEPTED);
+        crew_count_arrivals(shard, 1, entitlement);
         request->must_summon = request->must_summon || crew_needs_summons(engine);
     }
     crew_spin_unlock(&shard->lock);
@@ -220,11 +219,11 @@ crew_shard *crew_shard_for(crew_engine *engine, int priority)
     return priority == CREW_PRIORITY_HIGH ? crew_high_shard(engine) : crew_low_shard(engine);
 }
 
-static crew_status admit_accepted_work(crew_request *request, bool *must_summon)
+static crew_status admit_accepted_work(crew_request *request, crew_entitlement entitlement,
+                                       bool *must_summon)
 {
-    crew_status status = crew_push_on_credit(request, CREW_ALREADY_ACCEPTED)
-                             ? CREW_OK
-                             : crew_admit(request, CREW_ALREADY_ACCEPTED);
+    crew_status status =
+        crew_push_on_credit(request, entitlement) ? CREW_OK : crew_admit(request, entitlement);
     *must_summon = request->must_summon;
     return status;
 }
@@ -232,7 +231,8 @@ static crew_status admit_accepted_work(crew_request *request, bool *must_summon)
 crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *must_summon)
 {
     crew_request request = {engine, crew_own_shard(engine), {crew_run_errand, errand}, false};
-    return admit_accepted_work(&request, must_summon);
+    return admit_accepted_work(
+        &request, errand->holds_place ? CREW_ALREADY_ACCEPTED : CREW_PLACELESS, must_summon);
 }
 
 /* For a retry, which has kept its place. */
@@ -277,10 +277,11 @@ crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
     else if (crew_node_has(node, CREW_NODE_PLACED))
         status = push_without_place(&request, must_summon);
     else
-        status = admit_accepted_work(&request, must_summon);
+        status = admit_accepted_work(&request, CREW_ALREADY_ACCEPTED, must_summon);
     if (status == CREW_OK)
-        crew_mark_queued(node);
-    return status;
+        crew_mark_queued(node, crew_draw_sample(engine));
+    return status == CREW_NO_MEMORY && crew_fifo_length(&request.shard->fifo) > 0 ? CREW_FULL
+                                                                                  : status;
 }
 
 bool crew_reserve_for_timers(crew_engine *engine)

@@ -9,12 +9,13 @@
 #define CREW_POOL_ADMISSION_H
 
 #include "pool/coverage.h"
-#include "task/node.h"
+#include "pool/sampling.h"
 
 typedef enum crew_entitlement {
-    CREW_WITHIN_BOUND,    /* a new task */
-    CREW_PAST_BOUND,      /* a new task that must not wait */
-    CREW_ALREADY_ACCEPTED /* a due timer or an errand: past the bound, and after crew_shutdown */
+    CREW_WITHIN_BOUND,     /* a new task */
+    CREW_PAST_BOUND,       /* a new task that must not wait */
+    CREW_ALREADY_ACCEPTED, /* a due timer or an errand: past the bound, and after crew_shutdown */
+    CREW_PLACELESS         /* the same, but its place is freed in the very act */
 } crew_entitlement;
 
 typedef struct crew_request {
@@ -24,14 +25,22 @@ typedef struct crew_request {
     bool must_summon; /* set only on success: see crew_needs_summons */
 } crew_request;
 
+static inline void crew_count_arrivals(crew_shard *shard, size_t slots,
+                                       crew_entitlement entitlement)
+{
+    crew_count(&shard->entered, slots);
+    if (entitlement < CREW_ALREADY_ACCEPTED)
+        crew_count(&shard->accepted, slots);
+    if (entitlement == CREW_PLACELESS)
+        crew_count(&shard->freed, slots);
+}
+
 /* Under the shard's lock, pays for slots that have just been pushed. Returns crew_needs_summons. */
 static inline bool crew_spend_credit(crew_engine *engine, crew_shard *shard, size_t slots,
                                      crew_entitlement entitlement)
 {
     crew_count(&shard->credit, 0 - slots);
-    crew_count(&shard->entered, slots);
-    if (entitlement != CREW_ALREADY_ACCEPTED)
-        crew_count(&shard->accepted, slots);
+    crew_count_arrivals(shard, slots, entitlement);
     return crew_needs_summons(engine);
 }
 
@@ -67,8 +76,9 @@ bool crew_refuses_new_tasks(const crew_engine *engine);
 crew_shard *crew_shard_for(crew_engine *engine, int priority);
 
 /* Records in a locked node that it has been admitted. */
-static inline void crew_mark_queued(crew_node *node)
+static inline void crew_mark_queued(crew_node *node, bool is_sampled)
 {
+    node->queued_at = crew_unlikely(is_sampled) ? crew_sample_stamp(crew_engine_of(node->host)) : 0;
     crew_node_change(node, CREW_NODE_PHASE,
                      CREW_QUEUED | CREW_NODE_PLACED | CREW_NODE_ENTERED | CREW_HELD_BY_SLOT);
 }

@@ -59,7 +59,7 @@ static void abandon_slot(crew_engine *engine, crew_slot slot, crew_status reason
 {
     if (crew_slot_is_errand(slot)) {
         crew_errand *errand = slot.arg;
-        crew_tally(&engine->host, CREW_TALLY_FREE);
+        crew_tally(&engine->host, crew_errand_frees(errand));
         errand->call(errand, reason);
         crew_tally(&engine->host, CREW_TALLY_SETTLE);
         return;

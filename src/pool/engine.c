@@ -65,6 +65,8 @@ void crew_engine_settle_in(crew_engine *engine, crew_estate *estate, const crew_
 {
     estate->hooks = config->hooks;
     engine->host.hooks = &estate->hooks;
+    crew_set_flags(engine, CREW_HAS_RUN_HOOKS,
+                   config->hooks.before_task || config->hooks.after_task);
     crew_spawner_init(&estate->spawner, config);
     estate->spawner.name = engine->name;
     crew_ticker_init(&estate->ticker, &estate->spawner);
@@ -75,6 +77,8 @@ void crew_engine_release(crew_engine *engine)
 {
     while (engine && crew_fetch_sub(&engine->references, 1, acq_rel) == 1) {
         crew_engine *parent = engine->host.parent ? crew_engine_of(engine->host.parent) : NULL;
+        if (engine->kind->dispose)
+            engine->kind->dispose(engine);
         crew_for_each_shard (shard, engine)
             crew_fifo_clear(&shard->fifo);
         crew_os_free(engine);

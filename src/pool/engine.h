@@ -49,7 +49,11 @@ enum {
     CREW_WATCHED = 1 << 4,     /* whoever may have settled the last task calls crew_review */
     CREW_ORDERED = 1 << 5,     /* all tasks pass through the first inbox and the first home */
     CREW_UNBATCHED = 1 << 6,   /* tasks stay in their inbox, where the oldest can be found */
-    CREW_CLOSING = 1 << 7      /* crew_destroy has begun: only the work inside may add more */
+    CREW_CLOSING = 1 << 7,     /* crew_destroy has begun: only the work inside may add more */
+
+    CREW_MEASURING = 1 << 8,
+    CREW_TRACING = 1 << 9,
+    CREW_HAS_RUN_HOOKS = 1 << 10
 };
 
 /* `coverage` is zero exactly when a new task needs someone to be summoned for it. */
@@ -76,6 +80,8 @@ typedef struct crew_kind {
 
     /* For crew_destroy, once it has terminated. */
     void (*join)(crew_engine *engine);
+    /* Frees what the kind has allocated, when the last view of it has gone. */
+    void (*dispose)(crew_engine *engine);
 } crew_kind;
 
 struct crew_engine {
@@ -85,7 +91,8 @@ struct crew_engine {
     crew_shard *shards;
     uint16_t homes, inboxes; /* the latter a power of two */
     _Atomic uint32_t flags;
-    atomic_uint width; /* how many threads a parallel call may use; 0 for the caller alone */
+    atomic_uint sample_shift; /* while measuring, one task in 1 << this is timed */
+    atomic_uint width;        /* how many threads a parallel call may use; 0 for the caller alone */
     crew_host host;
     const char *name;
 

@@ -97,6 +97,7 @@ crew_status crew_engine_adopt(crew_engine *parent, crew_engine *lane)
         crew_engine_retain(parent);
         lane->host.parent = &parent->host;
         lane->host.hooks = parent->host.hooks;
+        crew_set_flags(lane, CREW_HAS_RUN_HOOKS, crew_flags(parent) & CREW_HAS_RUN_HOOKS);
         lane->host.reruns_after_death = parent->host.reruns_after_death;
         crew_agenda_init(&lane->agenda, parent->agenda.ticker);
         if (crew_flags(parent) & CREW_CLOSING) {

@@ -28,7 +28,15 @@ static void count_pool_threads(crew_engine *engine, crew_stats *stats)
 
 static void join_pool(crew_engine *engine)
 {
-    crew_worker_bury(crew_pool_of(engine)->last_retiree);
+    crew_pool *pool = crew_pool_of(engine);
+    crew_unregister_pool(pool);
+    crew_worker_bury(pool->last_retiree);
+    crew_watch_join(pool);
+}
+
+static void dispose_of_pool(crew_engine *engine)
+{
+    crew_observer_free(&crew_pool_of(engine)->observer);
 }
 
 const crew_kind crew_pool_kind = {
@@ -38,6 +46,7 @@ const crew_kind crew_pool_kind = {
     .adapt = adapt_pool,
     .count_threads = count_pool_threads,
     .join = join_pool,
+    .dispose = dispose_of_pool,
 };
 
 /* Needs the mutex, once the pool is shared. */
@@ -102,7 +111,9 @@ crew_status crew_create_sized(const crew_config *config, size_t size, crew_execu
     pool->config.cpus = cpus_size > 0 ? memcpy(pool + 1, ours.cpus, cpus_size) : NULL;
     pool->cpus = cpus;
     crew_list_init(&pool->idle);
+    crew_observer_init(&pool->observer);
     apply_settings(pool, &ours);
+    crew_register_pool(pool);
     *executor = &engine->handle;
     return CREW_OK;
 }

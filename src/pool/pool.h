@@ -7,6 +7,7 @@
 #ifndef CREW_POOL_POOL_H
 #define CREW_POOL_POOL_H
 
+#include "observe/observer.h"
 #include "os/spin.h"
 #include "pool/runner.h"
 
@@ -31,7 +32,20 @@ typedef struct crew_worker {
     enum { CREW_PREPARING, CREW_WORKING, CREW_RETIRED } stage;
 } crew_worker;
 
-/* All under the engine's mutex. */
+/* A pool's alarms, under the engine's mutex. */
+typedef struct crew_watch {
+    crew_alarms settings;
+    bool on_duty, dormant, raising, queue_is_high;
+    unsigned raised;
+    uint64_t turned_away; /* as of the last look */
+    crew_word changes;
+
+    crew_mutex thread_mutex; /* guards these two instead, and comes first */
+    bool has_thread;
+    void *thread;
+} crew_watch;
+
+/* Under the engine's mutex, unless a part has a lock of its own. */
 typedef struct crew_pool {
     crew_engine engine;
     crew_estate estate;
@@ -49,6 +63,11 @@ typedef struct crew_pool {
     crew_link idle;            /* the most recently idle first */
     crew_worker *last_retiree; /* each joins the one before, and crew_destroy joins the last */
     uint16_t residents[CREW_MOST_HOMES];
+
+    crew_observer observer;
+    crew_watch watch;
+    uint64_t id;
+    crew_link among_pools; /* under the registry's lock */
 } crew_pool;
 
 extern const crew_kind crew_pool_kind;
@@ -98,9 +117,21 @@ bool crew_await_work(crew_worker *worker);
 
 /* ---- worker.c ---- */
 
-void crew_worker_main(void *worker);
+void crew_worker_main(void *arg);
 
 /* Joins and frees a worker that has retired. Takes NULL. */
 void crew_worker_bury(crew_worker *worker);
+
+/* ---- registry.c, inspect.c and alarms.c ---- */
+
+void crew_register_pool(crew_pool *pool);
+void crew_unregister_pool(crew_pool *pool);
+
+/* crew_check_kind for the calls of observe.h, which also has workers note when runs start. */
+crew_status crew_check_observed_pool(const crew_executor *executor, unsigned rights);
+
+/* Wakes the alarm thread if it is waiting for the pool to stir. Needs the mutex. */
+void crew_watch_nudge(crew_pool *pool);
+void crew_watch_join(crew_pool *pool);
 
 #endif

@@ -4,6 +4,7 @@
 #include "pool/admission.h"
 #include "pool/backlog.h"
 #include "pool/lifecycle.h"
+#include "pool/sampling.h"
 
 /* A batch is about this much work, so batching reorders tasks by no more than that. */
 #define BATCH_DURATION (10 * CREW_MICROSECOND)
@@ -46,6 +47,7 @@ CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
     if (crew_flags(runner->engine) & CREW_UNBATCHED)
         batch = 1;
     pace->batch = (unsigned)crew_min(crew_max(batch, 1), LARGEST_BATCH);
+    crew_set_sample_rate(runner->engine, pace->batch);
     pace->window_start = now;
     pace->window_left = CREW_PACE_WINDOW;
     if (now - pace->last_round < ROUND_DURATION)
@@ -196,32 +198,61 @@ static inline void collect_settling(crew_runner *runner)
     runner->run.owes_settling = false;
 }
 
-CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slot)
+static inline void announce_run(crew_runner *runner, const char *name)
+{
+    if (crew_unlikely(name || (runner->pace.batch == 1 && crew_load(&crew_is_observed, relaxed))))
+        crew_activity_note_run(runner->activity, name);
+    else
+        crew_activity_begin_run(runner->activity);
+}
+
+/* A slot that is a node has been claimed. */
+static inline void run_claimed_slot(crew_runner *runner, crew_slot slot)
 {
     if (crew_slot_is_errand(slot)) {
-        runner->owed = CREW_TALLY_FREE | CREW_TALLY_SETTLE;
+        runner->owed = crew_errand_frees(slot.arg) | CREW_TALLY_SETTLE;
         crew_run_errand(slot.arg);
-    } else if (!crew_slot_is_node(slot)) {
-        runner->posted.run = slot.run;
-        runner->posted.arg = slot.arg;
-        crew_run_node(&runner->run, &runner->posted);
-    } else if (crew_claim_node(slot.arg)) {
-        crew_run_node(&runner->run, slot.arg);
-    } else {
-        runner->owed = CREW_TALLY_PURGE;
+        return;
     }
+    runner->posted.run = slot.run;
+    runner->posted.arg = slot.arg;
+    crew_run_node(&runner->run, crew_slot_is_node(slot) ? slot.arg : &runner->posted);
     collect_settling(runner);
+}
+
+CREW_OUT_OF_LINE static void run_timed_slot(crew_runner *runner, crew_slot slot)
+{
+    crew_stopwatch watch;
+    crew_start_stopwatch(&watch, crew_slot_is_node(slot) ? slot.arg : NULL);
+    run_claimed_slot(runner, slot);
+    crew_stop_stopwatch(&watch, runner->engine, runner->activity);
+}
+
+CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slot, uint32_t flags)
+{
+    crew_node *node = crew_slot_is_node(slot) ? slot.arg : NULL;
+    if (node && !crew_claim_node(node)) {
+        runner->owed = CREW_TALLY_PURGE;
+        return;
+    }
+    announce_run(runner, node ? node->name : NULL);
+    if (crew_unlikely((flags & CREW_TRACING) || (node && node->queued_at != 0)))
+        run_timed_slot(runner, slot);
+    else
+        run_claimed_slot(runner, slot);
 }
 
 /* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
  * done, future or group. All that is left of its ending is to be counted. */
 static inline void run_slot(crew_runner *runner, crew_slot slot)
 {
+    uint32_t flags = crew_flags(runner->engine);
     if (crew_slot_is_node(slot) || crew_slot_is_errand(slot) ||
-        crew_unlikely(crew_host_watches_runs(&runner->engine->host))) {
-        run_unusual_slot(runner, slot);
+        crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
+        run_unusual_slot(runner, slot, flags);
         return;
     }
+    announce_run(runner, NULL);
     crew_run *run = &runner->run;
     runner->posted.run = slot.run;
     runner->posted.arg = slot.arg;
@@ -278,6 +309,8 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
     runner->in_stream = false;
     runner->next_victim = 0;
     runner->outer = crew_innermost_runner;
+    crew_activity_init(&runner->own_activity);
+    runner->activity = runner->outer ? runner->outer->activity : &runner->own_activity;
     crew_innermost_runner = runner;
 }
 

@@ -2,6 +2,7 @@
 #ifndef CREW_POOL_RUNNER_H
 #define CREW_POOL_RUNNER_H
 
+#include "observe/activity.h"
 #include "pool/engine.h"
 #include "task/run.h"
 
@@ -23,6 +24,8 @@ typedef struct crew_runner {
     crew_pace pace;
     unsigned next_victim;
     struct crew_runner *outer;
+    crew_activity *activity; /* that of the thread's outermost runner */
+    crew_activity own_activity;
     crew_node posted; /* stands in for the posted task that is running */
 } crew_runner;
 

@@ -41,12 +41,18 @@ static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_end
 
 /* A slot holds one of three things: a posted task, a node, or an errand.
  *
- * An errand is the library's own work, such as a lane's turn. It holds a place, but no hook,
+ * An errand is the library's own work, such as a lane's turn. No hook,
  * policy or task counter sees it. Its function is called exactly once: with CREW_OK to run it, or
  * with the reason why it will not be run. */
 typedef struct crew_errand {
     void (*call)(struct crew_errand *errand, crew_status status);
+    bool holds_place; /* until it returns */
 } crew_errand;
+
+static inline unsigned crew_errand_frees(const crew_errand *errand)
+{
+    return errand->holds_place ? CREW_TALLY_FREE : 0;
+}
 
 void crew_run_errand(void *errand);
 

@@ -40,6 +40,8 @@ void crew_pool_refresh(crew_pool *pool)
     engine->hard_limit = places_for(config->max_threads, config->queue_capacity);
     crew_set_flags(engine, CREW_SURPLUS, crew_running_threads(pool) > config->max_threads);
     crew_set_reserve(engine, !crew_list_is_empty(&pool->idle) || crew_pool_grows_on_demand(pool));
+    if (pool->watch.on_duty)
+        crew_watch_nudge(pool);
 }
 
 static unsigned choose_home(const crew_pool *pool)

@@ -107,7 +107,7 @@ static inline void dispatch_node(crew_submission *submission)
 {
     crew_node *node = submission->node;
     if (submission->route == CREW_TO_QUEUE)
-        crew_mark_queued(node);
+        crew_mark_queued(node, submission->is_sampled);
     if (node->group && !crew_group_join(node))
         submission->route = CREW_TO_CANCEL;
 
@@ -190,8 +190,9 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
         .request = {engine, crew_shard_for(engine, task->priority), {task->run, task->arg}, false},
         .executor = executor,
         .task = task,
+        .is_sampled = crew_draw_sample(engine),
     };
-    if (future || !crew_task_is_bare(task)) {
+    if (future || submission.is_sampled || !crew_task_is_bare(task)) {
         submission.node = create_node(task, &engine->host);
         if (crew_unlikely(!submission.node))
             return crew_refuse(engine, NULL, CREW_NO_MEMORY);
@@ -250,7 +251,8 @@ crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
         return status;
     crew_engine *engine = executor->engine;
     crew_request request = {engine, crew_own_shard(engine), {run, arg}, false};
-    if (crew_unlikely(!crew_push_on_credit(&request, CREW_WITHIN_BOUND)))
+    if (crew_unlikely(!crew_passes_over_task(engine) ||
+                      !crew_push_on_credit(&request, CREW_WITHIN_BOUND)))
         return post_slowly(executor, run, arg);
     if (crew_unlikely(request.must_summon))
         crew_summon_and_release(engine);

@@ -12,6 +12,7 @@ typedef struct crew_submission {
     crew_request request;
     crew_executor *executor;
     const crew_task *task;
+    bool is_sampled;
     crew_node *node; /* locked; NULL while a slot can hold the whole task */
     enum { CREW_TO_QUEUE, CREW_TO_AGENDA, CREW_TO_CALLER, CREW_TO_DISCARD, CREW_TO_CANCEL } route;
 } crew_submission;

@@ -69,7 +69,8 @@ size_t crew_count_queued(const crew_engine *engine)
 {
     size_t stale;
     size_t slots = count_slots(engine, &stale);
-    return slots - stale;
+    size_t uncounted = stale + crew_load(&engine->invitations, relaxed);
+    return slots - crew_min(uncounted, slots);
 }
 
 uint64_t crew_count_freed(const crew_engine *engine)
@@ -88,7 +89,7 @@ size_t crew_count_held(const crew_engine *engine)
     return (size_t)held;
 }
 
-static uint64_t count_endings(const crew_engine *engine, crew_ending ending)
+uint64_t crew_count_endings(const crew_engine *engine, crew_ending ending)
 {
     uint64_t count = 0;
     crew_for_each_shard (shard, engine)
@@ -104,12 +105,12 @@ crew_status crew_get_stats_sized(crew_executor *executor, crew_stats *stats, siz
     crew_engine *engine = executor->engine;
     /* Endings are read before acceptances, so that they never seem to outnumber them. */
     crew_stats now = {0};
-    now.succeeded = count_endings(engine, CREW_TASK_SUCCEEDED);
-    now.failed = count_endings(engine, CREW_TASK_FAILED);
-    now.died = count_endings(engine, CREW_TASK_DIED);
-    now.cancelled = count_endings(engine, CREW_TASK_CANCELLED);
-    now.discarded = count_endings(engine, CREW_TASK_DISCARDED);
-    now.expired = count_endings(engine, CREW_TASK_EXPIRED);
+    now.succeeded = crew_count_endings(engine, CREW_TASK_SUCCEEDED);
+    now.failed = crew_count_endings(engine, CREW_TASK_FAILED);
+    now.died = crew_count_endings(engine, CREW_TASK_DIED);
+    now.cancelled = crew_count_endings(engine, CREW_TASK_CANCELLED);
+    now.discarded = crew_count_endings(engine, CREW_TASK_DISCARDED);
+    now.expired = crew_count_endings(engine, CREW_TASK_EXPIRED);
     now.failed_runs = crew_load(&engine->host.failed_runs, relaxed);
     now.rejected = crew_load(&engine->rejected, relaxed);
     crew_agenda_counts agenda = crew_agenda_count(&engine->agenda);

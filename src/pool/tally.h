@@ -10,9 +10,10 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
 /* Whether every task that has entered has settled. */
 bool crew_is_idle(crew_engine *engine);
 
-/* Tasks and errands in the queue. */
+/* What is in the queue and holds a place. */
 size_t crew_count_queued(const crew_engine *engine);
 
+uint64_t crew_count_endings(const crew_engine *engine, crew_ending ending);
 uint64_t crew_count_freed(const crew_engine *engine);
 
 /* Needs the mutex. */

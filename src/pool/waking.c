@@ -3,6 +3,7 @@
 #include "pool/backlog.h"
 #include "pool/coverage.h"
 #include "pool/pool.h"
+#include "pool/sampling.h"
 #include "pool/tally.h"
 
 /* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
@@ -25,8 +26,8 @@ void crew_pool_summon(crew_engine *engine)
     if (crew_load(&engine->coverage, seq_cst) == 0) {
         if (!crew_list_is_empty(&pool->idle))
             sleeper = summon_newest_sleeper(pool);
-        else if (crew_count_queued(engine) > pool->preparing ||
-                 (engine->unstaffed && crew_sees_work(engine)))
+        else if (pool->preparing == 0 ? crew_sees_work(engine)
+                                      : crew_count_queued(engine) > pool->preparing)
             stranded = crew_pool_launch(pool) != CREW_OK && engine->unstaffed;
     }
     crew_mutex_unlock(&engine->mutex);
@@ -119,5 +120,6 @@ bool crew_await_work(crew_worker *worker)
     if (poll_for_work(worker))
         return true;
     crew_pace_reset(&runner->pace);
+    crew_set_sample_rate(runner->engine, runner->pace.batch);
     return sleep_until_summoned(worker);
 }

@@ -40,14 +40,26 @@ static bool prepare_worker(crew_worker *worker)
     return true;
 }
 
+static void note_busy(crew_runner *runner, bool busy)
+{
+    if (crew_flags(runner->engine) & CREW_MEASURING)
+        crew_activity_set_busy(runner->activity, busy);
+}
+
 static void work_until_retired(void *arg)
 {
     crew_worker *worker = arg;
     if (!prepare_worker(worker))
         return;
-    do
-        crew_runner_drain(&worker->runner);
-    while (!crew_runner_is_forked(&worker->runner) && crew_await_work(worker));
+    crew_runner *runner = &worker->runner;
+    do {
+        note_busy(runner, true);
+        crew_runner_drain(runner);
+        if (crew_runner_is_forked(runner))
+            return;
+        crew_activity_rest(runner->activity);
+        note_busy(runner, false);
+    } while (crew_await_work(worker));
 }
 
 static void call_thread_stop(void *arg)
@@ -89,6 +101,7 @@ static void leave_pool(void *arg)
     crew_runner_close(&worker->runner);
     if (crew_runner_is_forked(&worker->runner))
         return;
+    crew_observer_discharge(worker->runner.activity);
     bool was_prepared = worker->stage != CREW_PREPARING;
     if (worker->stage != CREW_RETIRED)
         crew_pool_replace(worker);
@@ -110,6 +123,7 @@ void crew_worker_main(void *arg)
 
     own_worker = worker;
     crew_runner_open(&worker->runner, engine, crew_first_home(engine) + worker->home, true);
+    crew_observer_enlist(&worker->pool->observer, worker->runner.activity, worker->number);
     crew_os_guard(work_until_retired, leave_pool, worker);
     leave_pool(worker);
 }

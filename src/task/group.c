@@ -10,7 +10,7 @@ struct crew_group {
     uint16_t generation;
     crew_spinlock lock; /* guards the rest; the atomics may be read without it */
     atomic_bool cancelled;
-    unsigned users;  /* the handle, and calls that have let go of the lock to call the program */
+    unsigned users;  /* the handle, and cancels in progress, whose callbacks may release it */
     bool awaited;    /* a thread may be parked on `changes` until there are no members */
     bool has_helper; /* or until one is queued */
     crew_word changes;
@@ -56,7 +56,7 @@ crew_status crew_group_create(crew_group **group)
     if (!*group)
         return CREW_NO_MEMORY;
     **group = (crew_group){
-        .generation = crew_os_generation, .users = 1, .outcome = {CREW_TASK_SUCCEEDED}};
+        .generation = crew_os_generation, .users = 1, .outcome = {.ending = CREW_TASK_SUCCEEDED}};
     crew_list_init(&(*group)->maybe_queued);
     crew_list_init(&(*group)->not_queued);
     crew_list_init(&(*group)->told_to_stop);
@@ -180,7 +180,6 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
     crew_end_deferred();
 
     crew_spin_lock(&group->lock);
-    group->users++;
     for (bool in_time = deadline != 0; in_time;) {
         crew_node *member = may_help ? find_member_to_help(group) : NULL;
         if (member) {
@@ -196,7 +195,7 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
     bool finished = crew_load(&group->members, relaxed) == 0;
     if (finished && outcome)
         crew_copy_sized(outcome, size, &group->outcome, sizeof group->outcome);
-    stop_using_group(group);
+    crew_spin_unlock(&group->lock);
     return finished ? CREW_OK : CREW_TIMEOUT;
 }
 

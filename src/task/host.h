@@ -27,7 +27,8 @@ typedef struct crew_host_ops {
     void (*tally)(crew_host *host, unsigned events, crew_ending ending);
 
     /* Queues a locked node, past the bound if need be. If it sets *must_summon, the caller calls
-     * summon after unlocking, and the host stays alive until then. */
+     * summon after unlocking, and the host stays alive until then. CREW_FULL means that there is
+     * no memory now, but will be room once the queue has moved. */
     crew_status (*enqueue)(crew_node *node, bool *must_summon);
     void (*summon)(crew_host *host);
 
@@ -54,11 +55,6 @@ struct crew_host {
     crew_link listeners; /* the runs that need telling when `stopping` is set */
     _Atomic uint64_t failed_runs;
 };
-
-static inline bool crew_host_watches_runs(const crew_host *host)
-{
-    return host->hooks->before_task || host->hooks->after_task;
-}
 
 static inline void crew_tally(crew_host *host, unsigned events)
 {

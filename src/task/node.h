@@ -90,6 +90,7 @@ struct crew_future {
         int code;              /* DROPPED and READY */
     };
     union {
+        crew_duration queued_at;      /* QUEUED, if it is being timed */
         struct crew_run *current_run; /* STARTED */
         crew_node *next_deferred;     /* DROPPED */
         crew_node *next_unused;       /* in the cache */

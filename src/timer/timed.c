@@ -88,11 +88,12 @@ void crew_timed_make_due(crew_node *node, crew_duration due)
         crew_agenda_note_queued(node);
         crew_timed_watch_wait(node, due);
         crew_node_unlock_queued(node, must_summon);
-    } else if (status == CREW_NO_MEMORY && node->shape != CREW_CONTINUATION) {
+    } else if (status == CREW_FULL && node->shape != CREW_CONTINUATION) {
         set_alarm(node, crew_after(crew_ticker_now(ticker_of(node)), OUT_OF_MEMORY_PAUSE));
         crew_node_unlock(node);
     } else {
-        crew_drop(node, CREW_TASK_CANCELLED, status == CREW_SHUT_DOWN ? 0 : (int)status);
+        int code = status == CREW_FULL ? CREW_NO_MEMORY : (int)status;
+        crew_drop(node, CREW_TASK_CANCELLED, status == CREW_SHUT_DOWN ? 0 : code);
     }
 }
 

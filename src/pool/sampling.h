@@ -1,0 +1,66 @@
+/* Choosing which tasks to time while a pool is being measured.
+ *
+ * A sampled task carries the time that it was queued, so it needs a node. The runners set the rate
+ * from their pace, to about one sample for each batch's worth of work.
+ */
+#ifndef CREW_POOL_SAMPLING_H
+#define CREW_POOL_SAMPLING_H
+
+#include "observe/activity.h"
+#include "pool/engine.h"
+#include "task/node.h"
+
+enum { CREW_MOST_SAMPLE_SHIFT = 8 };
+
+extern CREW_THREAD_LOCAL uint32_t crew_sampling_dice;
+
+/* Random, since every nth task of a repeating pattern would always be the same kind of task. */
+static inline void crew_roll_sampling_dice(void)
+{
+    crew_sampling_dice = crew_sampling_dice * 1664525U + 1013904223U;
+}
+
+/* If it returns false, crew_draw_sample will choose this task. */
+static inline bool crew_passes_over_task(const crew_engine *engine)
+{
+    if (crew_likely(!(crew_load(&engine->flags, relaxed) & CREW_MEASURING)))
+        return true;
+    unsigned shift = crew_load(&engine->sample_shift, relaxed);
+    if ((crew_sampling_dice >> 24 & ((1U << shift) - 1)) == 0)
+        return false;
+    crew_roll_sampling_dice();
+    return true;
+}
+
+static inline bool crew_draw_sample(const crew_engine *engine)
+{
+    if (crew_passes_over_task(engine))
+        return false;
+    crew_roll_sampling_dice();
+    return true;
+}
+
+/* The value for the queued_at of a sampled node. Never 0, which marks all others. */
+crew_duration crew_sample_stamp(const crew_engine *engine);
+
+static inline void crew_set_sample_rate(crew_engine *engine, unsigned batch)
+{
+    unsigned shift = crew_min(31 - (unsigned)__builtin_clz(batch), CREW_MOST_SAMPLE_SHIFT);
+    if ((crew_flags(engine) & CREW_MEASURING) && shift != crew_load(&engine->sample_shift, relaxed))
+        crew_store(&engine->sample_shift, shift, relaxed);
+}
+
+/* Times one run, for the distributions or the trace. */
+typedef struct crew_stopwatch {
+    crew_duration stamp, start;
+    char name[CREW_NAME_SIZE];
+} crew_stopwatch;
+
+/* node is locked and queued, or NULL for a slot that has none. */
+void crew_start_stopwatch(crew_stopwatch *watch, const crew_node *node);
+void crew_stop_stopwatch(const crew_stopwatch *watch, crew_engine *engine, crew_activity *activity);
+
+/* Sets CREW_TRACING while a trace has room, so that a full one costs nothing. */
+void crew_update_tracing(crew_engine *engine, struct crew_observer *observer);
+
+#endif
