@@ -15,6 +15,10 @@ extern "C" {
  * work. It has its own queue, counters and lifecycle, and shares the parent's before_task,
  * after_task and dropped hooks. Outside submits block when 1,048,576 tasks wait.
  *
+ * Each thread that a lane is using or waiting for holds one place in parent, past the bound if need
+ * be, and shows there as active or queued. A thread of parent helps with the lane's tasks only when
+ * it waits for the whole lane, not for one of its futures.
+ *
  * The caller passes *lane to crew_destroy. Shutting down or destroying parent shuts the lane down
  * too, and its handle stays valid. A lane made from a view schedules only if the view may.
  *

@@ -286,13 +286,7 @@ crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
 
 bool crew_reserve_for_timers(crew_engine *engine)
 {
-    crew_shard *shards[] = {crew_high_shard(engine), crew_first_inbox(engine),
-                            crew_low_shard(engine)};
-    bool reserved = true;
-    for (int i = 0; reserved && i < 3; i++) {
-        crew_spin_lock(&shards[i]->lock);
-        reserved = crew_fifo_extend(&shards[i]->fifo);
-        crew_spin_unlock(&shards[i]->lock);
-    }
-    return reserved;
+    return crew_shard_reserve(crew_high_shard(engine)) &&
+           crew_shard_reserve(crew_first_inbox(engine)) &&
+           crew_shard_reserve(crew_low_shard(engine));
 }

@@ -75,9 +75,9 @@ static crew_status accept_unqueued(crew_submission *submission, bool runs)
 /* The victim keeps its place until the new task is in, so that no other submit can take it. */
 static crew_status replace_oldest(crew_submission *submission)
 {
-    if (!ensure_node(submission))
-        return CREW_NO_MEMORY;
     crew_request *request = &submission->request;
+    if (!ensure_node(submission) || !crew_shard_reserve(request->shard))
+        return CREW_NO_MEMORY;
     crew_node stand_in;
     crew_node *victim = crew_evict_oldest(request->engine, &stand_in);
     if (!victim) {

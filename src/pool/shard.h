@@ -39,6 +39,15 @@ static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_end
         crew_count(&shard->settled, 1);
 }
 
+/* Gets the memory for the next push now. */
+static inline bool crew_shard_reserve(crew_shard *shard)
+{
+    crew_spin_lock(&shard->lock);
+    bool reserved = crew_fifo_extend(&shard->fifo);
+    crew_spin_unlock(&shard->lock);
+    return reserved;
+}
+
 /* A slot holds one of three things: a posted task, a node, or an errand.
  *
  * An errand is the library's own work, such as a lane's turn. No hook,

@@ -155,7 +155,7 @@ void crew_agenda_enforce_rules(crew_agenda *agenda)
         round = 0;
         crew_list_move_to_end(&agenda->tasks, &timed->on_agenda);
         /* A series that is running meets the rules when it asks to repeat. */
-        if (crew_node_phase(node) == CREW_STARTED || !is_condemned(agenda, node, now)) {
+        if (crew_node_phase(node) >= CREW_STARTED || !is_condemned(agenda, node, now)) {
             crew_node_unlock(node);
             continue;
         }
