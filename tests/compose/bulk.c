@@ -224,6 +224,24 @@ TEST(the_only_thread_of_a_pool_can_make_bulk_calls_on_it)
     close_pool();
 }
 
+static void invoke_late_and_retried_tasks(void *arg)
+{
+    prepare(0, -1, 0, 0);
+    tasks[0].delay = SECOND;
+    tasks[1].retries = 1;
+    tasks[2].delay = 3 * SECOND;
+    expect_ok(crew_invoke_all(pool, tasks, COUNT, CREW_FOREVER, arg));
+    expect_time(elapsed(), 3 * SECOND);
+    expect_ended(&probes[1], CREW_TASK_SUCCEEDED, 2);
+}
+
+TEST(a_bulk_call_helps_tasks_that_become_queued_later)
+{
+    open_pool(crew_single());
+    run_on(pool, invoke_late_and_retried_tasks, NULL);
+    close_pool();
+}
+
 static void invoke_all_probes(void *arg)
 {
     crew_invoke_all(pool, tasks, COUNT, CREW_FOREVER, arg);
@@ -238,6 +256,18 @@ TEST(a_death_inside_a_bulk_call_leaves_nothing_dangling)
     close_pool();
     for (size_t i = 0; i < COUNT; i++)
         assert_int_equal(probes[i].ends, 1);
+}
+
+TEST(a_death_of_a_task_that_a_bulk_caller_runs_cancels_the_ones_before_it)
+{
+    prepare(0, 0, 0, 0);
+    probes[1].deaths = 1;
+    open_busy_pool(1, CREW_OVERFLOW_CALLER_RUNS);
+    join(spawn(invoke_all_probes, NULL));
+    expect_ended(&probes[0], CREW_TASK_CANCELLED, 0);
+    expect_ended(&probes[1], CREW_TASK_DIED, 1);
+    expect_untouched(&probes[2]);
+    close_pool();
 }
 
 static void invoke_despite_faults(void)

@@ -130,6 +130,7 @@ TEST(a_waiting_continuation_is_cancelled_at_once_and_its_own_continuation_runs)
     assert_false(crew_future_reschedule(second, 0));
     crew_group_cancel(group);
     expect_ended(&middle, CREW_TASK_CANCELLED, 0);
+    expect_ending(then(first, TASK(.run = do_nothing, .group = group)), CREW_TASK_CANCELLED);
     outcome_of(third);
     assert_true(seen.ending == CREW_TASK_CANCELLED && !is_ready(first));
     crew_promise_complete(promise, 0, NULL);
@@ -294,4 +295,6 @@ TEST(bad_arguments_to_continuations_are_invalid)
     expect_status(crew_promise_create(&promise, NULL), CREW_INVALID);
     assert_false(crew_promise_complete(NULL, 0, NULL));
     close_pool();
+    fail_from(&allocations, 1);
+    expect_status(crew_promise_create(&promise, &next), CREW_NO_MEMORY);
 }

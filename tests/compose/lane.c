@@ -107,14 +107,20 @@ TEST(no_overflow_policy_of_a_full_parent_loses_a_lanes_tasks)
     }
 }
 
-TEST(a_lane_that_is_gone_has_left_no_place_held_and_no_count_in_the_parent)
+TEST(a_lanes_turn_holds_one_place_in_the_parent_and_its_tasks_move_no_counter_there)
 {
-    open_busy_pool(1, CREW_OVERFLOW_FAIL);
+    open_busy_pool(2, CREW_OVERFLOW_FAIL);
     lane = create_lane(pool, 1);
-    assert_true(crew_future_cancel(start(lane, TASK(.run = do_nothing))));
+    for (int i = 0; i < 10; i++)
+        assert_true(crew_future_cancel(start(lane, TASK(.run = do_nothing))));
     expect_ok(crew_destroy(lane));
     assert_true(stats_of(pool).accepted == 1 && stats_of(pool).cancelled == 0);
     expect_ok(crew_post(pool, do_nothing, NULL));
+    expect_status(crew_post(pool, do_nothing, NULL), CREW_FULL);
+    drain();
+    occupy(pool, 1);
+    for (int i = 0; i < 2; i++)
+        expect_ok(crew_post(pool, do_nothing, NULL));
     close_pool();
 }
 
@@ -206,6 +212,25 @@ TEST(a_lane_outlives_its_parent_even_if_paused)
     expect_ok(crew_destroy(lane));
 }
 
+static void make_a_lane_late(void *tasks)
+{
+    advance(SECOND);
+    lane = create_lane(pool, 1);
+    start(lane, PROBE(tasks));
+    start(lane, PROBE((probe *)tasks + 1, .delay = CREW_HOUR, .survives_shutdown = true));
+}
+
+TEST(a_lane_made_while_its_parent_is_destroyed_runs_its_tasks_and_no_timer)
+{
+    probe tasks[2] = {0};
+    open_pool(crew_single());
+    expect_ok(crew_post(pool, make_a_lane_late, tasks));
+    close_pool();
+    expect_ended(&tasks[0], CREW_TASK_SUCCEEDED, 1);
+    expect_ended(&tasks[1], CREW_TASK_CANCELLED, 0);
+    expect_ok(crew_destroy(lane));
+}
+
 static void pause_the_parent(void *arg)
 {
     (void)arg;
@@ -293,6 +318,21 @@ TEST(a_lane_whose_parent_has_no_thread_strands_nothing)
     heal(&thread_starts);
     run_on(lane, do_nothing, NULL);
     close_lane();
+}
+
+TEST(a_lane_with_no_memory_to_give_way_loses_no_task)
+{
+    probe tasks[2] = {{.sleep = SECOND}, {.sleep = SECOND}};
+    open_lane(1, 1);
+    occupy(lane, 1);
+    start(lane, PROBE(&tasks[0]));
+    start(lane, PROBE(&tasks[1]));
+    expect_ok(crew_post(pool, do_nothing, NULL));
+    fail_from(&allocations, 1);
+    while (crew_post(pool, do_nothing, NULL) == CREW_OK)
+        continue;
+    close_lane();
+    expect_ended(&tasks[1], CREW_TASK_SUCCEEDED, 1);
 }
 
 TEST(a_lane_on_a_loop_follows_the_loops_virtual_clock)

@@ -189,6 +189,8 @@ static void exit_with_failure(void *arg)
 
 REAL_TIME_TEST(a_child_that_returns_from_the_task_that_forked_it_runs_no_other)
 {
+    if (SANITIZED)
+        skip_because("a sanitizer cannot follow the exit of a thread that has forked");
     int status;
     open_pool(crew_single());
     expect_ok(crew_post(pool, fork_and_return, &busy));

@@ -81,6 +81,8 @@ TEST(an_impossible_setting_is_refused_by_name_and_changes_nothing)
     expect_invalid(valid, overflow, (crew_overflow)-1);
     expect_invalid(valid, overflow, CREW_OVERFLOW_CUSTOM);
     expect_invalid(valid, thread_factory, (crew_thread_factory){.join = join_nothing});
+    valid.core_times_out = true;
+    expect_invalid(valid, keep_alive, 0);
     valid.cpu_count = 1;
     expect_invalid(valid, cpus, NULL);
     expect_invalid(valid, cpus, (const unsigned[]){UINT32_MAX});

@@ -196,6 +196,24 @@ TEST(a_callback_that_ends_its_thread_strands_nothing)
     }
 }
 
+TEST(timers_end_cancelled_if_their_thread_dies_and_cannot_be_replaced)
+{
+    errand job = {.act = exit_in_one_callback};
+    crew_task task = errand_task(&job);
+    probe timer = {0};
+    task.start_within = SECOND;
+    open_busy_pool(10, CREW_OVERFLOW_FAIL);
+    start(pool, &task);
+    crew_future *future = start(pool, PROBE(&timer, .delay = CREW_HOUR));
+    fail_from(&thread_starts, 1);
+    assert_int_equal(outcome_of(future).code, CREW_NO_THREAD);
+    expect_ended(&timer, CREW_TASK_CANCELLED, 0);
+    heal(&thread_starts);
+    drain();
+    expect_ending(start(pool, TASK(.run = do_nothing, .delay = SECOND)), CREW_TASK_SUCCEEDED);
+    close_pool();
+}
+
 static void use_the_pool_with_a_cancel_pending(void *returned)
 {
     probe task = {.sleep = MS};

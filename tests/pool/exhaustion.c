@@ -114,6 +114,21 @@ TEST(a_submit_that_is_refused_for_want_of_memory_discards_nothing)
     }
 }
 
+TEST(no_policy_loses_a_post_when_memory_has_run_out)
+{
+    for (int policy = CREW_OVERFLOW_CALLER_RUNS; policy < CREW_OVERFLOW_CUSTOM; policy++) {
+        open_busy_pool(1, (crew_overflow)policy);
+        expect_ok(crew_post(pool, do_nothing, NULL));
+        fail_from(&allocations, 1);
+        crew_status status = crew_post(pool, do_nothing, NULL);
+        expect(status == CREW_OK || status == CREW_NO_MEMORY);
+        drain();
+        heal(&allocations);
+        assert_int_equal(stats_of(pool).succeeded + stats_of(pool).discarded, 2 + !status);
+        close_pool();
+    }
+}
+
 TEST(posts_are_refused_when_the_queue_cannot_grow)
 {
     latch runs = 0;

@@ -94,6 +94,20 @@ TEST(cancelling_a_group_reaches_running_queued_timed_and_later_members)
     expect_ended(&outsider, CREW_TASK_SUCCEEDED, 1);
 }
 
+TEST(a_member_of_a_cancelled_group_neither_waits_for_room_nor_runs_on_the_caller)
+{
+    group = create_group();
+    crew_group_cancel(group);
+    for (int policy = CREW_OVERFLOW_BLOCK; policy <= CREW_OVERFLOW_CALLER_RUNS; policy++) {
+        probe late = {0};
+        open_busy_pool(0, (crew_overflow)policy);
+        start(pool, PROBE(&late, .group = group));
+        expect_ended(&late, CREW_TASK_CANCELLED, 0);
+        close_pool();
+    }
+    crew_group_release(group);
+}
+
 TEST(cancelling_a_group_ends_queued_members_at_once)
 {
     open_pool_and_group(1);
