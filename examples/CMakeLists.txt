@@ -29,3 +29,9 @@ if(libuv_FOUND)
 else()
     message(STATUS "Leaving out examples/event_loop, which needs libuv")
 endif()
+
+# It runs until it is stopped. tests/admin mends it with crewctl.
+if(TARGET crew::admin)
+    add_executable(service service.c)
+    target_link_libraries(service PRIVATE crew::admin)
+endif()

@@ -1,0 +1,28 @@
+/* The pools of the process at one moment, held by views so that their owners may destroy them. */
+#ifndef CREW_ADMIN_POOLS_H
+#define CREW_ADMIN_POOLS_H
+
+#include "text.h"
+
+#include <crew/observe.h>
+
+/* A list, oldest first. */
+typedef struct crew_held_pool {
+    struct crew_held_pool *next;
+    crew_executor *view;
+    uint64_t id;
+    json_t *name;
+} crew_held_pool;
+
+/* The caller passes *pools to crew_release_pools. On failure it is NULL. */
+crew_status crew_hold_pools(crew_held_pool **pools);
+void crew_release_pools(crew_held_pool *pools);
+
+/* Cuts the list down to the one pool that has this name or id; "id:7" is always an id. Otherwise
+ * it lists the candidates in problem. Returns how many pools match. */
+size_t crew_select_pool(crew_held_pool **pools, const char *wanted, crew_text *problem);
+
+/* The caller passes *workers to free, whatever the result. */
+crew_status crew_list_workers(crew_executor *pool, crew_worker_info **workers, size_t *count);
+
+#endif

@@ -1,0 +1,215 @@
+#include "request.h"
+
+#include "settings.h"
+#include "snapshot.h"
+#include "values.h"
+
+#include <string.h>
+
+enum { TRACE_RUNS = 100000 };
+
+typedef struct request {
+    crew_admin_access access;
+    const json_t *arguments; /* strings */
+    crew_held_pool *pools;   /* the one that it names, else all */
+    crew_reply reply;
+} request;
+
+typedef struct command {
+    const char *name;
+    crew_verdict (*run)(request *self);
+    int arguments; /* how many, or ANY */
+    bool writes, needs_pool;
+} command;
+
+enum { ANY = -1 };
+
+static crew_verdict refuse(request *self, crew_verdict verdict, const char *message)
+{
+    crew_text_clear(&self->reply.body);
+    crew_text_print(&self->reply.body, "%s", message);
+    return verdict;
+}
+
+static crew_verdict judge(request *self, crew_status status)
+{
+    return status == CREW_OK ? CREW_VERDICT_OK
+                             : refuse(self, CREW_VERDICT_FAILED, crew_strerror(status));
+}
+
+/* Takes the reference. */
+static crew_status reply_with(request *self, json_t *result)
+{
+    crew_text_add_json(&self->reply.body, result);
+    crew_text_print(&self->reply.body, "\n");
+    json_decref(result);
+    return self->reply.body.failed ? CREW_NO_MEMORY : CREW_OK;
+}
+
+static const char *first_argument(const request *self)
+{
+    return json_string_value(json_array_get(self->arguments, 0));
+}
+
+static crew_verdict show(request *self)
+{
+    json_t *snapshot = crew_snapshot(self->pools);
+    const char *access = self->access == CREW_ADMIN_READ_WRITE ? "read-write" : "read-only";
+    self->reply.body.failed = json_object_set_new(snapshot, "access", json_string(access)) != 0;
+    return judge(self, reply_with(self, snapshot));
+}
+
+static crew_verdict metrics(request *self)
+{
+    json_t *snapshot = crew_snapshot(self->pools);
+    self->reply.body.failed = !snapshot;
+    crew_write_metrics(&self->reply.body, snapshot);
+    json_decref(snapshot);
+    return CREW_VERDICT_OK;
+}
+
+static crew_verdict trace(request *self)
+{
+    crew_duration *duration = &self->reply.trace_for;
+    if (!crew_parse_duration(first_argument(self), duration) || *duration > CREW_LONGEST_TRACE)
+        return refuse(self, CREW_VERDICT_INVALID,
+                      "a trace lasts up to a minute, given as " CREW_DURATION_FORMS);
+    crew_status status = crew_begin_trace(self->pools, TRACE_RUNS, &self->reply.trace);
+    self->pools = NULL;
+    return status == CREW_FULL ? refuse(self, CREW_VERDICT_BUSY, "a trace is already being taken")
+                               : judge(self, status);
+}
+
+/* Every change is made after its reply is written, so that a lack of memory cannot hide one. */
+static crew_verdict set(request *self)
+{
+    const crew_held_pool *pool = self->pools;
+    crew_config before, after;
+    crew_status status = crew_get_config(pool->view, &before);
+    if (status != CREW_OK)
+        return judge(self, status);
+    after = before;
+    if (!crew_edit_settings(&after, self->arguments, &self->reply.body))
+        return CREW_VERDICT_INVALID;
+    status = reply_with(self, json_pack("[{sI sO so so}]", "id", (json_int_t)pool->id, "name",
+                                        pool->name, "before", crew_describe_settings(&before),
+                                        "after", crew_describe_settings(&after)));
+    return judge(self, status == CREW_OK ? crew_configure(pool->view, &after) : status);
+}
+
+static crew_verdict change_each(request *self, crew_status (*change)(crew_executor *))
+{
+    json_t *changed = json_array();
+    for (const crew_held_pool *pool = self->pools; pool; pool = pool->next) {
+        json_t *entry = json_pack("{sI sO}", "id", (json_int_t)pool->id, "name", pool->name);
+        self->reply.body.failed |= json_array_append_new(changed, entry) != 0;
+    }
+    crew_status status = reply_with(self, changed);
+    for (const crew_held_pool *pool = self->pools; pool && status == CREW_OK; pool = pool->next)
+        status = change(pool->view);
+    return judge(self, status);
+}
+
+static crew_verdict pause_pool(request *self)
+{
+    return change_each(self, crew_pause);
+}
+
+static crew_verdict resume_pool(request *self)
+{
+    return change_each(self, crew_resume);
+}
+
+static crew_status restart_measuring(crew_executor *pool)
+{
+    return crew_measure(pool, true);
+}
+
+static crew_status start_measuring(crew_executor *pool)
+{
+    crew_timings timings;
+    crew_status status = crew_get_timings(pool, &timings);
+    return status != CREW_OK || timings.measuring ? status : restart_measuring(pool);
+}
+
+static crew_status stop_measuring(crew_executor *pool)
+{
+    return crew_measure(pool, false);
+}
+
+static crew_verdict measure(request *self)
+{
+    const char *word = first_argument(self);
+    if (crew_is_one_of(word, strlen(word), CREW_YES))
+        return change_each(self, start_measuring);
+    if (crew_is_one_of(word, strlen(word), CREW_NO))
+        return change_each(self, stop_measuring);
+    if (crew_is_one_of(word, strlen(word), "restart"))
+        return change_each(self, restart_measuring);
+    return refuse(self, CREW_VERDICT_INVALID, "measure takes on, off or restart");
+}
+
+static const command commands[] = {
+    {.name = "show", .run = show},
+    {.name = "metrics", .run = metrics},
+    {.name = "trace", .run = trace, .arguments = 1},
+    {.name = "measure", .run = measure, .arguments = 1, .writes = true},
+    {.name = "set", .run = set, .arguments = ANY, .writes = true, .needs_pool = true},
+    {.name = "pause", .run = pause_pool, .writes = true, .needs_pool = true},
+    {.name = "resume", .run = resume_pool, .writes = true, .needs_pool = true},
+};
+
+static bool is_array_of_strings(const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!json_is_string(json_array_get(value, i)))
+            return false;
+    return json_is_array(value);
+}
+
+static crew_verdict run(request *self, const char *name, const char *pool)
+{
+    const command *found = commands, *end = commands + CREW_COUNT_OF(commands);
+    while (found < end && strcmp(found->name, name) != 0)
+        found++;
+    if (found == end)
+        return refuse(self, CREW_VERDICT_INVALID,
+                      "the commands are show, metrics, trace, measure, set, pause and resume");
+    if (found->writes && self->access != CREW_ADMIN_READ_WRITE)
+        return refuse(self, CREW_VERDICT_DENIED,
+                      "the socket is read-only: the program would have to call "
+                      "crew_admin_start(CREW_ADMIN_READ_WRITE)");
+    if (found->needs_pool && !pool)
+        return refuse(self, CREW_VERDICT_INVALID, "this command needs a pool");
+    if (found->arguments != ANY && json_array_size(self->arguments) != (size_t)found->arguments)
+        return refuse(self, CREW_VERDICT_INVALID,
+                      found->arguments ? "this command takes one argument"
+                                       : "this command takes no arguments");
+
+    crew_status status = crew_hold_pools(&self->pools);
+    if (status != CREW_OK)
+        return judge(self, status);
+    size_t matches = pool ? crew_select_pool(&self->pools, pool, &self->reply.body) : 1;
+    if (matches != 1)
+        return matches == 0 ? CREW_VERDICT_MISSING : CREW_VERDICT_INVALID;
+    return found->run(self);
+}
+
+crew_reply crew_answer(const char *line, size_t length, crew_admin_access access)
+{
+    request self = {.access = access};
+    const char *name, *pool = NULL;
+    json_t *parsed = json_loadb(line, length, JSON_REJECT_DUPLICATES, NULL);
+    if (parsed &&
+        json_unpack(parsed, "{ss s?s s?o !}", "command", &name, "pool", &pool, "arguments",
+                    &self.arguments) == 0 &&
+        (!self.arguments || is_array_of_strings(self.arguments)))
+        self.reply.verdict = run(&self, name, pool);
+    else
+        self.reply.verdict = refuse(&self, CREW_VERDICT_INVALID,
+                                    "a request is one line of JSON: {\"command\": STRING, "
+                                    "\"pool\": STRING, \"arguments\": [STRING, ...]}");
+    crew_release_pools(self.pools);
+    json_decref(parsed);
+    return self.reply;
+}

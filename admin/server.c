@@ -1,0 +1,263 @@
+/* The thread that serves the control socket.
+ *
+ * It polls every client and waits for none, so a slow one costs only its slot. When the slots run
+ * out, the newcomer takes that of the client nearest to its deadline.
+ */
+#include "connection.h"
+#include "listener.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* The places in the table of descriptors. */
+enum { CLIENTS = 32, LISTENER = CLIENTS, STOP_EVENT, DESCRIPTORS };
+
+/* When accept fails for want of a descriptor, the listener stays ready and would be spun on. */
+#define ACCEPT_PAUSE (100 * CREW_MILLISECOND)
+
+/* Held throughout a start or a stop. */
+static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
+static bool watching_forks;
+static pid_t serving_process; /* 0 while stopped */
+static pthread_t thread;
+static crew_listener listener;
+
+/* Held to open or close a descriptor, and by fork, so that a child can close exactly those that
+ * are open. No other lock is taken under it. */
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static int descriptors[DESCRIPTORS]; /* -1 where closed */
+
+static _Atomic(crew_admin_access) allowed;
+static _Thread_local bool on_server_thread;
+
+/* ---- Descriptors ---- */
+
+static void lock_table(void)
+{
+    pthread_mutex_lock(&table_lock);
+}
+
+static void unlock_table(void)
+{
+    pthread_mutex_unlock(&table_lock);
+}
+
+/* Needs the table's lock. */
+static void replace_descriptor(int place, int descriptor)
+{
+    if (descriptors[place] >= 0)
+        close(descriptors[place]);
+    descriptors[place] = descriptor;
+}
+
+static void close_all_and_unlock(void)
+{
+    for (int place = 0; place < DESCRIPTORS; place++)
+        replace_descriptor(place, -1);
+    unlock_table();
+}
+
+/* The thread that held control, if any did, does not exist here. */
+static void forget_in_child(void)
+{
+    pthread_mutex_init(&control, NULL);
+    serving_process = 0;
+    close_all_and_unlock();
+}
+
+/* ---- Serving ---- */
+
+static int choose_slot(const crew_connection *clients)
+{
+    int chosen = 0;
+    for (int i = 0; i < CLIENTS; i++) {
+        if (clients[i].phase == CREW_FINISHED)
+            return i;
+        /* A trace's deadline is when it is ready, not when it is given up on. */
+        if (clients[chosen].phase == CREW_TRACING ||
+            (clients[i].phase != CREW_TRACING && clients[i].deadline < clients[chosen].deadline))
+            chosen = i;
+    }
+    return chosen;
+}
+
+static bool admit(crew_connection *clients)
+{
+    int slot = choose_slot(clients);
+    lock_table();
+    int socket = accept4(listener.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket >= 0)
+        replace_descriptor(slot, socket);
+    unlock_table();
+    if (socket < 0)
+        return false;
+    crew_connection_drop(&clients[slot]);
+    crew_connection_begin(&clients[slot], socket, crew_is_trusted(&listener, socket));
+    return true;
+}
+
+static void advance(crew_connection *clients, int slot)
+{
+    crew_connection_advance(&clients[slot], atomic_load(&allowed));
+    if (clients[slot].phase == CREW_FINISHED) {
+        lock_table();
+        replace_descriptor(slot, -1);
+        unlock_table();
+    }
+}
+
+/* Blocks until a descriptor is ready or a deadline passes. With no client, there is no deadline. */
+static void await_events(const crew_connection *clients, crew_duration accept_from,
+                         struct pollfd *polled)
+{
+    crew_duration now = crew_now(), wake = CREW_FOREVER;
+    for (int place = 0; place < DESCRIPTORS; place++)
+        polled[place] = (struct pollfd){.fd = descriptors[place], .events = POLLIN};
+    if (now < accept_from) {
+        polled[LISTENER].fd = -1;
+        wake = accept_from;
+    }
+    for (int i = 0; i < CLIENTS; i++) {
+        polled[i].events = crew_connection_events(&clients[i]);
+        if (clients[i].phase != CREW_FINISHED && clients[i].deadline < wake)
+            wake = clients[i].deadline;
+    }
+    crew_duration wait = wake > now ? wake - now : 0;
+    int timeout = wake == CREW_FOREVER ? -1 : (int)(wait / CREW_MILLISECOND) + 1;
+    if (poll(polled, DESCRIPTORS, timeout) < 0)
+        crew_sleep(ACCEPT_PAUSE);
+}
+
+static void *serve(void *unused)
+{
+    on_server_thread = true;
+    pthread_setname_np(pthread_self(), "crew-admin");
+    crew_connection clients[CLIENTS] = {0};
+    crew_duration accept_from = 0;
+    for (;;) {
+        struct pollfd polled[DESCRIPTORS];
+        await_events(clients, accept_from, polled);
+        if (polled[STOP_EVENT].revents)
+            break;
+        for (int i = 0; i < CLIENTS; i++)
+            if (clients[i].phase != CREW_FINISHED &&
+                (polled[i].revents || crew_now() >= clients[i].deadline))
+                advance(clients, i);
+        if (polled[LISTENER].revents && !admit(clients))
+            accept_from = crew_now() + ACCEPT_PAUSE;
+    }
+    for (int i = 0; i < CLIENTS; i++)
+        crew_connection_drop(&clients[i]);
+    return unused;
+}
+
+/* ---- Starting and stopping ---- */
+
+static void close_socket(void)
+{
+    if (listener.socket >= 0)
+        unlink(listener.address.sun_path);
+    lock_table();
+    close_all_and_unlock();
+}
+
+/* The thread inherits a full signal mask, so it never takes a signal meant for the program. */
+static crew_status start_thread(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, serve, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error == 0 ? CREW_OK : CREW_NO_THREAD;
+}
+
+static void ignore_pool(void *context, crew_executor *pool, uint64_t id)
+{
+    (void)context, (void)pool, (void)id;
+}
+
+static crew_status start(void)
+{
+    /* From the first such call, workers note when their tasks start. */
+    crew_status status = crew_visit_pools(ignore_pool, NULL);
+    if (status != CREW_OK)
+        return status;
+    if (!watching_forks) {
+        memset(descriptors, -1, sizeof descriptors);
+        if (pthread_atfork(lock_table, unlock_table, forget_in_child) != 0)
+            return CREW_NO_MEMORY;
+        watching_forks = true;
+    }
+
+    lock_table();
+    status = crew_listen(&listener);
+    descriptors[LISTENER] = listener.socket;
+    if (status == CREW_OK && (descriptors[STOP_EVENT] = eventfd(0, EFD_CLOEXEC)) < 0)
+        status = CREW_SYSTEM_ERROR;
+    unlock_table();
+
+    if (status == CREW_OK)
+        status = start_thread();
+    if (status == CREW_OK) {
+        serving_process = getpid();
+    } else {
+        int error = errno;
+        close_socket();
+        errno = error;
+    }
+    return status;
+}
+
+/* Returns the thread's cancellation state, for release_control to restore. */
+static int take_control(void)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&control);
+    return cancel_state;
+}
+
+static void release_control(int cancel_state)
+{
+    pthread_mutex_unlock(&control);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+crew_status crew_admin_start(crew_admin_access access)
+{
+    if (access != CREW_ADMIN_READ_ONLY && access != CREW_ADMIN_READ_WRITE)
+        return CREW_INVALID;
+    atomic_store(&allowed, access);
+    if (on_server_thread)
+        return CREW_OK;
+    int cancel_state = take_control();
+    crew_status status = serving_process ? CREW_OK : start();
+    release_control(cancel_state);
+    return status;
+}
+
+void crew_admin_stop(void)
+{
+    if (on_server_thread)
+        return;
+    int cancel_state = take_control();
+    if (serving_process == getpid() && eventfd_write(descriptors[STOP_EVENT], 1) == 0) {
+        pthread_join(thread, NULL);
+        close_socket();
+        serving_process = 0;
+    }
+    release_control(cancel_state);
+}
+
+__attribute__((destructor)) static void stop_at_exit(void)
+{
+    crew_admin_stop();
+}

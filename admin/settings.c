@@ -1,0 +1,173 @@
+#include "settings.h"
+
+#include "values.h"
+
+#include <string.h>
+
+typedef enum setting {
+    CORE_THREADS,
+    MAX_THREADS,
+    KEEP_ALIVE,
+    CORE_TIMES_OUT,
+    QUEUE_CAPACITY,
+    GROWTH,
+    OVERFLOW_POLICY,
+    SETTINGS
+} setting;
+
+_Static_assert(CREW_MAX_THREADS == 4096, "the messages below state the limit");
+
+static const struct {
+    const char *name, *allowed;
+} settings[SETTINGS] = {
+    [CORE_THREADS] = {"core_threads", "a whole number from 0 to 4096"},
+    [MAX_THREADS] = {"max_threads", "a whole number from 1 to 4096"},
+    [KEEP_ALIVE] = {"keep_alive", CREW_DURATION_FORMS ", up to 292 years; or forever"},
+    [CORE_TIMES_OUT] = {"core_times_out", "true or false (or yes, no, on, off, 1, 0)"},
+    [QUEUE_CAPACITY] = {"queue_capacity", "a whole number such as 0, 500 or 10_000; or unbounded"},
+    [GROWTH] = {"growth", "when_full or first"},
+    [OVERFLOW_POLICY] = {"overflow", "block, fail, caller_runs, discard, discard_oldest or custom"},
+};
+
+static const char fixed_fields[] = "name|reruns_after_death|stack_size|hooks|overflow_handler|"
+                                   "overflow_context|thread_factory|cpus|cpu_count|"
+                                   "unblocked_signals";
+
+/* The spellings of each value of a type, in its order. The first is the one that is shown. */
+#define SPELLINGS(prefix, name) name "|" prefix name "|crew_" prefix name
+static const char *const truths[] = {CREW_NO, CREW_YES, NULL};
+static const char *const growths[] = {SPELLINGS("grow_", "when_full"), SPELLINGS("grow_", "first"),
+                                      NULL};
+static const char *const overflows[] = {SPELLINGS("overflow_", "block"),
+                                        SPELLINGS("overflow_", "fail"),
+                                        SPELLINGS("overflow_", "caller_runs"),
+                                        SPELLINGS("overflow_", "discard"),
+                                        SPELLINGS("overflow_", "discard_oldest"),
+                                        SPELLINGS("overflow_", "custom"),
+                                        NULL};
+
+json_t *crew_json_seconds(crew_duration duration)
+{
+    return duration == CREW_FOREVER ? json_null() : json_real((double)duration / CREW_SECOND);
+}
+
+static json_t *describe_choice(const char *spellings)
+{
+    return json_stringn(spellings, strcspn(spellings, "|"));
+}
+
+json_t *crew_describe_settings(const crew_config *config)
+{
+    bool is_bounded = config->queue_capacity <= SIZE_MAX / 2;
+    json_t *values[SETTINGS] = {
+        [CORE_THREADS] = json_integer(config->core_threads),
+        [MAX_THREADS] = json_integer(config->max_threads),
+        [KEEP_ALIVE] = crew_json_seconds(config->keep_alive),
+        [CORE_TIMES_OUT] = json_boolean(config->core_times_out),
+        [QUEUE_CAPACITY] = is_bounded ? json_integer(config->queue_capacity) : json_null(),
+        [GROWTH] = describe_choice(growths[config->growth]),
+        [OVERFLOW_POLICY] = describe_choice(overflows[config->overflow]),
+    };
+    json_t *object = json_object();
+    int failed = 0;
+    for (setting i = 0; i < SETTINGS; i++)
+        failed |= json_object_set_new(object, settings[i].name, values[i]);
+    if (!failed)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static bool parse_choice(const char *text, const char *const *choices, uint64_t *index)
+{
+    for (*index = 0; choices[*index]; ++*index)
+        if (crew_is_one_of(text, strlen(text), choices[*index]))
+            return true;
+    return false;
+}
+
+/* A value that is refused leaves the field spoiled. */
+static bool assign(crew_config *config, setting which, const char *text)
+{
+    uint64_t value = 0;
+    bool parsed;
+    switch (which) {
+    case CORE_THREADS:
+    case MAX_THREADS:
+        parsed = crew_parse_count(text, CREW_MAX_THREADS, &value);
+        *(which == CORE_THREADS ? &config->core_threads : &config->max_threads) = value;
+        return parsed;
+    case KEEP_ALIVE:
+        return crew_parse_duration(text, &config->keep_alive);
+    case CORE_TIMES_OUT:
+        parsed = parse_choice(text, truths, &value);
+        config->core_times_out = value;
+        return parsed;
+    case QUEUE_CAPACITY:
+        parsed = crew_parse_count(text, SIZE_MAX / 2, &value);
+        config->queue_capacity = parsed ? value : CREW_UNBOUNDED;
+        return parsed || crew_is_one_of(text, strlen(text), "unbounded|crew_unbounded");
+    case GROWTH:
+        parsed = parse_choice(text, growths, &value);
+        config->growth = (crew_growth)value;
+        return parsed;
+    default:
+        parsed = parse_choice(text, overflows, &value);
+        config->overflow = (crew_overflow)value;
+        return parsed;
+    }
+}
+
+static void list_settings(crew_text *problem)
+{
+    crew_text_print(problem, "; the settings are");
+    for (setting i = 0; i < SETTINGS; i++)
+        crew_text_print(problem, "%s %s", i == 0 ? "" : ",", settings[i].name);
+}
+
+static bool edit_one(crew_config *config, const char *assignment, bool *given, crew_text *problem)
+{
+    int length = (int)strcspn(assignment, "=");
+    setting which = 0;
+    while (which < SETTINGS && !crew_is_one_of(assignment, length, settings[which].name))
+        which++;
+
+    if (assignment[length] != '=') {
+        crew_text_print(problem, "'%s' is not of the form NAME=VALUE", assignment);
+        list_settings(problem);
+    } else if (which == SETTINGS) {
+        bool is_fixed = crew_is_one_of(assignment, length, fixed_fields);
+        crew_text_print(problem, "'%.*s' %s", length, assignment,
+                        is_fixed ? "can only be set by the program" : "is not a setting");
+        list_settings(problem);
+    } else if (given[which]) {
+        crew_text_print(problem, "%s is given twice", settings[which].name);
+    } else if (!assign(config, which, assignment + length + 1)) {
+        crew_text_print(problem, "%s cannot be '%s'; it takes %s", settings[which].name,
+                        assignment + length + 1, settings[which].allowed);
+    } else {
+        return given[which] = true;
+    }
+    return false;
+}
+
+bool crew_edit_settings(crew_config *config, const json_t *assignments, crew_text *problem)
+{
+    bool given[SETTINGS] = {false};
+    if (json_array_size(assignments) == 0) {
+        crew_text_print(problem, "set needs at least one NAME=VALUE");
+        list_settings(problem);
+        return false;
+    }
+    for (size_t i = 0; i < json_array_size(assignments); i++)
+        if (!edit_one(config, json_string_value(json_array_get(assignments, i)), given, problem))
+            return false;
+
+    const char *conflict = crew_config_problem(config);
+    if (conflict)
+        crew_text_print(problem, "%s", conflict);
+    if (conflict && config->max_threads > 0 && config->core_threads > config->max_threads)
+        crew_text_print(problem, " They would be %u and %u: set both in one command.",
+                        config->core_threads, config->max_threads);
+    return !conflict;
+}

@@ -1,0 +1,17 @@
+/* The fields of crew_config that can change on a running pool, by name. */
+#ifndef CREW_ADMIN_SETTINGS_H
+#define CREW_ADMIN_SETTINGS_H
+
+#include "text.h"
+
+/* A duration in JSON: seconds, or null for CREW_FOREVER. */
+json_t *crew_json_seconds(crew_duration duration);
+
+/* An object with a member for each setting. NULL if memory runs out. */
+json_t *crew_describe_settings(const crew_config *config);
+
+/* Applies an array of "name=value" strings to config, and checks the result. If anything is wrong,
+ * it says what is allowed in problem, and returns false. */
+bool crew_edit_settings(crew_config *config, const json_t *assignments, crew_text *problem);
+
+#endif

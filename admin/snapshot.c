@@ -1,0 +1,122 @@
+#include "snapshot.h"
+
+#include "settings.h"
+
+#include <crew/admin.h>
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Arguments for json_pack, which fails, and frees the others, if any "o" is NULL. */
+#define COUNT(from, field) #field, (json_int_t)(from)->field
+#define SECONDS(from, field) #field, json_real((double)(from)->field / CREW_SECOND)
+
+static const char *const states[] = {"running", "draining", "stopping", "terminated"};
+
+static json_t *describe_stats(const crew_stats *stats)
+{
+    return json_pack("{sI sI sI sI sI sI sI sI sI sI sI sI sI sI sI}", COUNT(stats, threads),
+                     COUNT(stats, largest_threads), COUNT(stats, active), COUNT(stats, queued),
+                     COUNT(stats, scheduled), COUNT(stats, accepted), COUNT(stats, rejected),
+                     COUNT(stats, succeeded), COUNT(stats, failed), COUNT(stats, died),
+                     COUNT(stats, cancelled), COUNT(stats, discarded), COUNT(stats, expired),
+                     COUNT(stats, failed_runs), COUNT(stats, thread_failures));
+}
+
+static json_t *describe_distribution(const crew_distribution *times)
+{
+    return json_pack("{sI so so so so}", COUNT(times, count), SECONDS(times, total),
+                     SECONDS(times, p50), SECONDS(times, p99), SECONDS(times, max));
+}
+
+static json_t *describe_timings(const crew_timings *timings)
+{
+    return json_pack("{sb so so so so sf}", "measuring", timings->measuring, "queue_wait",
+                     describe_distribution(&timings->queue_wait), "run_time",
+                     describe_distribution(&timings->run_time), SECONDS(timings, busy_time),
+                     SECONDS(timings, thread_time), "utilisation", timings->utilisation);
+}
+
+/* Takes both references. Returns the array, or NULL if either was NULL or memory ran out. */
+static json_t *append(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *describe_worker(const crew_worker_info *worker)
+{
+    return json_pack("{sI sI sb so so}", COUNT(worker, number), COUNT(worker, thread_id), "busy",
+                     worker->busy, SECONDS(worker, age), "task_name",
+                     crew_json_text(worker->task_name));
+}
+
+static json_t *describe_pool(const crew_held_pool *pool)
+{
+    crew_config config;
+    crew_stats stats;
+    crew_timings timings;
+    crew_worker_info *workers = NULL;
+    size_t count = 0;
+    json_t *description = NULL;
+    if (crew_get_config(pool->view, &config) == CREW_OK &&
+        crew_get_stats(pool->view, &stats) == CREW_OK &&
+        crew_get_timings(pool->view, &timings) == CREW_OK &&
+        crew_list_workers(pool->view, &workers, &count) == CREW_OK) {
+        json_t *described = json_array();
+        crew_duration oldest = 0;
+        for (size_t i = 0; i < count; i++) {
+            described = append(described, describe_worker(&workers[i]));
+            oldest = workers[i].age > oldest ? workers[i].age : oldest;
+        }
+        description = json_pack("{sI sO ss sb so so so so so}", COUNT(pool, id), "name", pool->name,
+                                "state", states[stats.state], "paused", stats.paused, "config",
+                                crew_describe_settings(&config), "stats", describe_stats(&stats),
+                                "timings", describe_timings(&timings), "oldest_run",
+                                crew_json_seconds(oldest), "workers", described);
+    }
+    free(workers);
+    return description;
+}
+
+json_t *crew_snapshot(const crew_held_pool *pools)
+{
+    json_t *described = json_array();
+    for (; pools; pools = pools->next)
+        described = append(described, describe_pool(pools));
+    return json_pack("{si so so so}", "pid", (int)getpid(), "program",
+                     crew_json_text(program_invocation_short_name), "time",
+                     crew_json_seconds(crew_now()), "pools", described);
+}
+
+static void write_json(crew_text *text, const json_t *snapshot)
+{
+    crew_text_add_json(text, snapshot);
+    crew_text_print(text, "\n");
+}
+
+static crew_status export(void (*write_as)(crew_text *, const json_t *), char **result)
+{
+    if (!result)
+        return CREW_INVALID;
+    crew_held_pool *pools;
+    json_t *snapshot = crew_hold_pools(&pools) == CREW_OK ? crew_snapshot(pools) : NULL;
+    crew_release_pools(pools);
+    crew_text text = {.failed = !snapshot};
+    write_as(&text, snapshot);
+    json_decref(snapshot);
+    return crew_text_finish(&text, result);
+}
+
+crew_status crew_admin_metrics(char **text)
+{
+    return export(crew_write_metrics, text);
+}
+
+crew_status crew_admin_json(char **text)
+{
+    return export(write_json, text);
+}

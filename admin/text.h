@@ -1,0 +1,40 @@
+/* Building text, and getting it into and out of JSON. */
+#ifndef CREW_ADMIN_TEXT_H
+#define CREW_ADMIN_TEXT_H
+
+#include <crew/crew.h>
+
+#include <jansson.h>
+
+#define CREW_COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
+
+/* A growing string. Zero is an empty one. A failure sticks, so writers check once, at the end,
+ * which a memory stream does not allow: glibc's drops text and reports no error. */
+typedef struct crew_text {
+    char *bytes; /* terminated; NULL until something is added */
+    size_t length, capacity;
+    bool failed;
+} crew_text;
+
+void crew_text_add(crew_text *text, const char *bytes, size_t length);
+__attribute__((format(printf, 2, 3))) void crew_text_print(crew_text *text, const char *format,
+                                                           ...);
+
+/* Adds value on one line, in ASCII, whatever the locale. NULL counts as a failure. */
+void crew_text_add_json(crew_text *text, const json_t *value);
+
+/* Frees the text, and leaves it empty. */
+void crew_text_clear(crew_text *text);
+
+/* Hands the bytes over to the caller, or frees them and returns CREW_NO_MEMORY. */
+crew_status crew_text_finish(crew_text *text, char **result);
+
+/* A JSON string of bytes, with U+FFFD for what is not UTF-8. NULL if memory runs out. */
+json_t *crew_json_text(const char *bytes);
+
+/* The member at a path such as "stats.queued". If there is none: NULL, "" and 0. */
+json_t *crew_json_at(const json_t *object, const char *path);
+const char *crew_string_at(const json_t *object, const char *path);
+double crew_number_at(const json_t *object, const char *path);
+
+#endif

@@ -1,0 +1,28 @@
+if(NOT TARGET crew::admin)
+    return()
+endif()
+
+crew_add_tests(admin_tests SOURCES exhaustion.c exports.c fuzz.c requests.c socket.c)
+target_sources(admin_tests PRIVATE common.c fuzz_target.c)
+target_link_libraries(admin_tests PRIVATE crew_admin_objects)
+target_link_options(admin_tests PRIVATE LINKER:--wrap=calloc,--wrap=realloc)
+target_compile_definitions(admin_tests PRIVATE
+    FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz_seeds.txt")
+
+# For clang, with -fsanitize=fuzzer-no-link in CFLAGS.
+add_executable(fuzz_requests EXCLUDE_FROM_ALL fuzz_target.c)
+target_link_libraries(fuzz_requests PRIVATE crew::admin_static crew_admin_internals)
+target_link_options(fuzz_requests PRIVATE -fsanitize=fuzzer)
+
+add_executable(awkward awkward.c)
+target_link_libraries(awkward PRIVATE crew::admin_static)
+
+if(TARGET crewctl)
+    set(programs
+        CREWCTL=$<TARGET_FILE:crewctl> SERVICE=$<TARGET_FILE:service> AWKWARD=$<TARGET_FILE:awkward>)
+    foreach(script names promtool service top users)
+        add_test(NAME admin/crewctl/${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh)
+        set_tests_properties(admin/crewctl/${script} PROPERTIES
+            ENVIRONMENT "${programs}" TIMEOUT 90 SKIP_RETURN_CODE 77)
+    endforeach()
+endif()

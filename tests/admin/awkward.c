@@ -1,0 +1,49 @@
+/* A read-only process whose pools and stuck tasks have troublesome names. It prints a line when it
+ * is ready, and on SIGTERM it exits without calling crew_admin_stop. */
+#include <crew/admin.h>
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const names[] = {
+    "twin",        "twin",
+    "q\"b\\s\nn",  "\x1b[2J\x1b]0;x\a\xc2\x9b",
+    "bad\xff\xc0", "\u65e5\u672c\u202e%n",
+};
+
+enum { POOLS = sizeof names / sizeof *names };
+
+static void stay(void *arg)
+{
+    (void)arg;
+    crew_sleep(CREW_FOREVER);
+}
+
+int main(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+
+    crew_executor *pools[POOLS];
+    if (crew_admin_start(CREW_ADMIN_READ_ONLY) != CREW_OK)
+        return EXIT_FAILURE;
+    for (int i = 0; i < POOLS; i++) {
+        crew_config config = crew_single();
+        config.name = names[i];
+        if (crew_create(&config, &pools[i]) != CREW_OK ||
+            crew_submit(pools[i], &(crew_task){.run = stay, .name = names[i]}, NULL) != CREW_OK)
+            return EXIT_FAILURE;
+    }
+    puts("ready");
+    fflush(stdout);
+
+    int received;
+    sigwait(&stop, &received);
+    for (int i = 0; i < POOLS; i++)
+        if (crew_shutdown_now(pools[i]) != CREW_OK || crew_destroy(pools[i]) != CREW_OK)
+            return EXIT_FAILURE;
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,45 @@
+#!/bin/sh
+# Troublesome names break no output, and crewctl finds a process wherever its socket is.
+# shellcheck source=tests/admin/common.sh
+. "$(dirname "$0")/common.sh"
+need jq
+launch "$AWKWARD"
+eventually holds 'all(.pools[]; .workers[0].task_name == .name)'
+
+for locale in C C.UTF-8; do
+    for words in list "show $pid" "show $pid --json" "metrics $pid" "trace $pid --for=10ms" \
+        "top $pid --interval=10ms"; do
+        # shellcheck disable=SC2086 # the words are meant to be split
+        exits 0 env LC_ALL=$locale "$CREWCTL" $words
+        is_text out
+        has out twin
+    done
+done
+exits 0 "$CREWCTL" show "$pid"
+has out '\x1b[2J\x1b]0;x\x07\xc2\x9b (id:4)'
+has out '日本\xe2\x80\xae%n (id:6)'
+has out 'the socket is read-only'
+exits 0 "$CREWCTL" show "$pid" "$(printf 'bad\377\300')"
+has out '(id:5)'
+exits 3 "$CREWCTL" show "$pid" "$(printf 'no\033')"
+is_text err
+exits 2 "$CREWCTL" show "$pid" twin
+has err 'twin (id:1), twin (id:2)'
+exits 4 "$CREWCTL" pause "$pid" id:2
+
+echo "XDG_RUNTIME_DIR need not agree"
+exits 0 env -u XDG_RUNTIME_DIR "$CREWCTL" show "$pid"
+land
+launch env -u XDG_RUNTIME_DIR "$AWKWARD"
+exits 0 "$CREWCTL" show "$pid"
+land
+
+echo "A stale socket is not listed"
+launch "$AWKWARD"
+kill -KILL "$pid"
+wait "$pid" || true
+gone=$pid
+pid=
+[ -S "crew-$(id -u)/$gone.sock" ] || fail "there is no stale socket"
+exits 0 "$CREWCTL" list
+if grep "\\<$gone\\>" out err; then fail "it was"; fi

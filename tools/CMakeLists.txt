@@ -1,0 +1,22 @@
+if(NOT TARGET crew::admin)
+    return()
+endif()
+
+find_path(NCURSES_INCLUDE_DIR curses.h PATH_SUFFIXES ncursesw)
+find_library(NCURSES_LIBRARY ncursesw)
+if(NOT NCURSES_INCLUDE_DIR OR NOT NCURSES_LIBRARY)
+    message(NOTICE "Leaving out crewctl, which needs ncursesw (libncurses-dev)")
+    return()
+endif()
+# Some systems keep half of ncurses in a second library.
+find_library(TINFO_LIBRARY NAMES tinfow tinfo)
+
+# It is linked statically to crew, so it runs from wherever it is put.
+add_executable(crewctl client.c crewctl.c format.c history.c report.c top.c)
+target_include_directories(crewctl SYSTEM PRIVATE ${NCURSES_INCLUDE_DIR})
+target_link_libraries(crewctl PRIVATE crew::admin_static crew_admin_internals m
+    ${NCURSES_LIBRARY} $<$<BOOL:${TINFO_LIBRARY}>:${TINFO_LIBRARY}>)
+
+configure_file(crewctl.1.in crewctl.1 @ONLY)
+install(TARGETS crewctl)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/crewctl.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

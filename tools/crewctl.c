@@ -1,0 +1,305 @@
+/* crewctl: looks into and adjusts the pools of a process that has called crew_admin_start. */
+#include "format.h"
+#include "report.h"
+#include "top.h"
+#include "values.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: crewctl COMMAND [ARGUMENT...]\n"
+    "Look into and adjust the pools of a process that has called crew_admin_start.\n"
+    "\n"
+    "  list                               the pools of every process\n"
+    "  show PID [POOL] [--json]           settings, counters, timings and workers\n"
+    "  top PID [POOL] [--interval=1s]     a live view; one page if it is piped\n"
+    "  metrics PID [POOL]                 Prometheus text\n"
+    "  trace PID [POOL] [--for=2s]        a trace of runs, to open in Perfetto\n"
+    "  set PID POOL NAME=VALUE...         change settings, all or none\n"
+    "  pause PID POOL                     hold queued tasks back\n"
+    "  resume PID POOL                    let them start again\n"
+    "  measure PID [POOL] on|off|restart  switch timings\n"
+    "  --help, --version\n"
+    "\n"
+    "POOL is a name, or an id such as id:3. The settings are:\n"
+    "  core_threads, max_threads   8\n"
+    "  queue_capacity              10_000, unbounded\n"
+    "  keep_alive                  30s, 250ms, 1.5m, forever\n"
+    "  core_times_out              true, false\n"
+    "  growth                      when_full, first\n"
+    "  overflow                    block, fail, caller_runs, discard,\n"
+    "                              discard_oldest, custom\n"
+    "\n"
+    "Example: crewctl set 4242 requests max_threads=8 keep_alive=30s\n"
+    "\n"
+    "Exit status: 0 done, 1 failed, 2 bad argument, 3 no such process or pool,\n"
+    "4 not allowed, 5 busy or not answering. See crewctl(1).\n";
+
+typedef enum option_id { JSON, FOR, INTERVAL, HELP, VERSION, OPTIONS } option_id;
+
+static const struct option options[] = {
+    {"json", no_argument, NULL, JSON},
+    {"for", required_argument, NULL, FOR},
+    {"interval", required_argument, NULL, INTERVAL},
+    {"help", no_argument, NULL, HELP},
+    {"version", no_argument, NULL, VERSION},
+    {0},
+};
+
+typedef struct invocation {
+    char *given[OPTIONS]; /* the value of each option that is present */
+    pid_t pid;
+    question asked;
+    crew_text output, problem;
+} invocation;
+
+/* ---- The commands ---- */
+
+static void complain(const char *message)
+{
+    crew_text line = {0};
+    add_visible(&line, message, 0);
+    fprintf(stderr, "crewctl: %s\n", line.failed ? crew_strerror(CREW_NO_MEMORY) : line.bytes);
+    crew_text_clear(&line);
+}
+
+/* Another user's process, or one that has just ended, is not an error. */
+static crew_verdict list(invocation *self)
+{
+    json_t *pids = find_processes();
+    if (!pids) {
+        crew_text_print(&self->problem, "cannot read the table of sockets: %s", strerror(errno));
+        return CREW_VERDICT_FAILED;
+    }
+    json_t *snapshots = json_array(), *snapshot;
+    const question asked = {.command = "show", .patience = 2 * CREW_SECOND};
+    for (size_t i = 0; i < json_array_size(pids); i++) {
+        pid_t pid = (pid_t)json_integer_value(json_array_get(pids, i));
+        crew_verdict verdict = ask_json(pid, &asked, &snapshot, &self->problem);
+        if (verdict == CREW_VERDICT_OK)
+            json_array_append_new(snapshots, snapshot);
+        else if (verdict != CREW_VERDICT_MISSING && !self->problem.failed)
+            complain(self->problem.bytes);
+    }
+    if (json_array_size(pids) == 0)
+        complain("no process has a control socket; crew_admin_start opens one");
+    report_list(&self->output, snapshots);
+    json_decref(snapshots);
+    json_decref(pids);
+    return CREW_VERDICT_OK;
+}
+
+/* Passes the reply on as it is, unless a terminal would show it: the process is not trusted. */
+static crew_verdict relay(invocation *self)
+{
+    crew_verdict verdict = ask(self->pid, &self->asked, &self->problem);
+    if (verdict != CREW_VERDICT_OK)
+        return verdict;
+    if (!isatty(STDOUT_FILENO)) {
+        crew_text_add(&self->output, self->problem.bytes, self->problem.length);
+        return verdict;
+    }
+    char *rest;
+    for (char *line = strtok_r(self->problem.bytes, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        add_visible(&self->output, line, 0);
+        crew_text_print(&self->output, "\n");
+    }
+    return verdict;
+}
+
+static crew_verdict show(invocation *self)
+{
+    if (self->given[JSON])
+        return relay(self);
+    json_t *snapshot;
+    crew_verdict verdict = ask_json(self->pid, &self->asked, &snapshot, &self->problem);
+    if (verdict == CREW_VERDICT_OK)
+        report_process(&self->output, snapshot);
+    json_decref(snapshot);
+    return verdict;
+}
+
+/* Leaves *duration alone if the option is absent. */
+static bool read_duration(invocation *self, option_id option, crew_duration most,
+                          crew_duration *duration)
+{
+    const crew_duration least = 10 * CREW_MILLISECOND;
+    const char *text = self->given[option];
+    if (!text || (crew_parse_duration(text, duration) && *duration >= least && *duration <= most))
+        return true;
+    crew_text_print(&self->problem, "--%s cannot be '%s'; it takes 10ms to %jds, as %s",
+                    options[option].name, text, (intmax_t)(most / CREW_SECOND),
+                    CREW_DURATION_FORMS);
+    return false;
+}
+
+static crew_verdict top(invocation *self)
+{
+    crew_duration interval = CREW_SECOND;
+    if (!read_duration(self, INTERVAL, CREW_HOUR, &interval))
+        return CREW_VERDICT_INVALID;
+    return run_top(self->pid, self->asked.pool, interval, &self->output, &self->problem);
+}
+
+static crew_verdict trace(invocation *self)
+{
+    crew_duration duration;
+    if (!self->given[FOR])
+        self->given[FOR] = "2s";
+    if (!read_duration(self, FOR, CREW_LONGEST_TRACE, &duration))
+        return CREW_VERDICT_INVALID;
+    self->asked.arguments = &self->given[FOR];
+    self->asked.argument_count = 1;
+    self->asked.patience = duration + DEFAULT_PATIENCE;
+    return relay(self);
+}
+
+static crew_verdict change(invocation *self, const char *outcome)
+{
+    json_t *changes;
+    crew_verdict verdict = ask_json(self->pid, &self->asked, &changes, &self->problem);
+    report_changes(&self->output, changes, outcome);
+    json_decref(changes);
+    return verdict;
+}
+
+static crew_verdict set(invocation *self)
+{
+    return change(self, "already set so");
+}
+
+static crew_verdict pause_pool(invocation *self)
+{
+    return change(self, "paused");
+}
+
+static crew_verdict resume_pool(invocation *self)
+{
+    return change(self, "resumed");
+}
+
+static crew_verdict measure(invocation *self)
+{
+    const char *word = self->asked.arguments[0];
+    return change(self, crew_is_one_of(word, strlen(word), CREW_NO)    ? "timings off"
+                        : crew_is_one_of(word, strlen(word), CREW_YES) ? "timings on"
+                                                                       : "timings restarted");
+}
+
+/* ---- The command line ---- */
+
+/* The operands are a PID, a pool, then arguments. With the fewest, a pool that may be is left out.
+ */
+static const struct command {
+    const char *name;
+    crew_verdict (*run)(invocation *self);
+    int fewest, most;
+    bool needs_pool;
+    unsigned options;
+} commands[] = {
+    {"list", list, 0, 0, false, 0},
+    {"show", show, 1, 2, false, 1U << JSON},
+    {"top", top, 1, 2, false, 1U << INTERVAL},
+    {"metrics", relay, 1, 2, false, 0},
+    {"trace", trace, 1, 2, false, 1U << FOR},
+    {"set", set, 3, INT_MAX, true, 0},
+    {"pause", pause_pool, 2, 2, true, 0},
+    {"resume", resume_pool, 2, 2, true, 0},
+    {"measure", measure, 2, 3, false, 0},
+};
+
+/* Quotes the command's line of the help. */
+static crew_verdict refuse_usage(invocation *self, const struct command *command)
+{
+    char start[16];
+    snprintf(start, sizeof start, "\n  %s ", command->name);
+    const char *synopsis = strstr(help, start) + strlen("\n  ");
+    crew_text_print(&self->problem, "usage: crewctl %.*s", (int)(strstr(synopsis, "  ") - synopsis),
+                    synopsis);
+    return CREW_VERDICT_INVALID;
+}
+
+static crew_verdict run_command(invocation *self, const struct command *command, char **operands,
+                                int count)
+{
+    for (option_id option = 0; option < OPTIONS; option++)
+        if (self->given[option] && !(command->options & (1U << option)))
+            return refuse_usage(self, command);
+    if (count < command->fewest || count > command->most)
+        return refuse_usage(self, command);
+
+    uint64_t pid = 0;
+    if (count > 0 && (!crew_parse_count(operands[0], INT_MAX, &pid) || pid == 0)) {
+        crew_text_print(&self->problem, "'%s' is not a process id; crewctl list shows them",
+                        operands[0]);
+        return CREW_VERDICT_INVALID;
+    }
+    bool has_pool = command->needs_pool || count > command->fewest;
+    int used = (count > 0) + has_pool;
+    self->pid = (pid_t)pid;
+    self->asked = (question){.command = command->name,
+                             .pool = has_pool ? operands[1] : NULL,
+                             .arguments = operands + used,
+                             .argument_count = count - used};
+    return command->run(self);
+}
+
+static crew_verdict run(invocation *self, int argc, char **argv)
+{
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == ':' || option == '?') {
+            char letter[] = {'-', (char)optopt, '\0'};
+            crew_text_print(&self->problem, "'%s' %s; try crewctl --help",
+                            optopt >= OPTIONS ? letter : argv[optind - 1],
+                            option == ':' ? "needs a value" : "is not an option");
+            return CREW_VERDICT_INVALID;
+        }
+        self->given[option == 'h' ? HELP : option] = optarg ? optarg : "";
+    }
+    const char *name = optind < argc ? argv[optind] : NULL;
+    if (self->given[HELP] || (name && strcmp(name, "help") == 0)) {
+        crew_text_print(&self->output, "%s", help);
+        return CREW_VERDICT_OK;
+    }
+    if (self->given[VERSION]) {
+        crew_text_print(&self->output, "crewctl %d.%d.%d\n", CREW_VERSION_MAJOR, CREW_VERSION_MINOR,
+                        CREW_VERSION_PATCH);
+        return CREW_VERDICT_OK;
+    }
+    for (size_t i = 0; name && i < CREW_COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return run_command(self, &commands[i], argv + optind + 1, argc - optind - 1);
+
+    if (name)
+        crew_text_print(&self->problem, "'%s' is not a command; try crewctl --help", name);
+    else
+        fputs(help, stderr);
+    return CREW_VERDICT_INVALID;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    invocation self = {0};
+    crew_verdict verdict = run(&self, argc, argv);
+    if (self.output.failed || self.problem.failed) {
+        complain(crew_strerror(CREW_NO_MEMORY));
+        verdict = CREW_VERDICT_FAILED;
+    } else if (self.output.length > 0 &&
+               (fwrite(self.output.bytes, self.output.length, 1, stdout) != 1 || fflush(stdout))) {
+        perror("crewctl: cannot write the output");
+        verdict = CREW_VERDICT_FAILED;
+    } else if (verdict != CREW_VERDICT_OK && self.problem.length > 0) {
+        complain(self.problem.bytes);
+    }
+    crew_text_clear(&self.output);
+    crew_text_clear(&self.problem);
+    return (int)verdict;
+}

@@ -1,0 +1,248 @@
+#include "report.h"
+
+#include "format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A longer name is shown whole, and pushes the rest of its own row along. */
+enum { WIDEST_NAME_COLUMN = 24 };
+
+static int widen(int width, const char *name)
+{
+    int needed = visible_width(name);
+    return needed > width && needed <= WIDEST_NAME_COLUMN ? needed : width;
+}
+
+static int widen_for_pools(int width, const json_t *snapshot)
+{
+    size_t i;
+    const json_t *pool;
+    json_array_foreach (crew_json_at(snapshot, "pools"), i, pool)
+        width = widen(width, crew_string_at(pool, "name"));
+    return width;
+}
+
+static bool is_set(const json_t *object, const char *path)
+{
+    return json_is_true(crew_json_at(object, path));
+}
+
+static figure setting_of(const json_t *pool, const char *name)
+{
+    return format_setting(crew_json_at(pool, "config"), name);
+}
+
+static void add_state(crew_text *page, const json_t *pool, int width)
+{
+    const char *state = crew_string_at(pool, "state");
+    bool is_running = strcmp(state, "running") == 0;
+    add_visible(page, is_running && is_set(pool, "paused") ? "paused" : state, width);
+}
+
+static void add_pool_title(crew_text *page, const json_t *pool)
+{
+    add_visible(page, crew_string_at(pool, "name"), 0);
+    crew_text_print(page, " (id:%.0f): ", crew_number_at(pool, "id"));
+}
+
+void report_list(crew_text *page, const json_t *snapshots)
+{
+    size_t i, j;
+    const json_t *snapshot, *pool;
+    int program_width = strlen("PROGRAM"), pool_width = strlen("POOL");
+    json_array_foreach (snapshots, i, snapshot) {
+        program_width = widen(program_width, crew_string_at(snapshot, "program"));
+        pool_width = widen_for_pools(pool_width, snapshot);
+    }
+    crew_text_print(page, "%-7s  %-*s  %3s  %-*s  %-10s %7s %7s %8s %9s\n", "PID", program_width,
+                    "PROGRAM", "ID", pool_width, "POOL", "STATE", "THREADS", "ACTIVE", "QUEUED",
+                    "REJECTED");
+    json_array_foreach (snapshots, i, snapshot) {
+        const json_t *pools = crew_json_at(snapshot, "pools");
+        for (j = 0; (pool = json_array_get(pools, j)) || j == 0; j++) {
+            crew_text_print(page, "%-7.0f  ", crew_number_at(snapshot, "pid"));
+            add_visible(page, crew_string_at(snapshot, "program"), program_width);
+            if (!pool) {
+                crew_text_print(page, "    -  (no pools)\n");
+                break;
+            }
+            crew_text_print(page, "  %3.0f  ", crew_number_at(pool, "id"));
+            add_visible(page, crew_string_at(pool, "name"), pool_width);
+            crew_text_print(page, "  ");
+            add_state(page, pool, 10);
+            crew_text_print(
+                page, " %7.0f %7.0f %8.0f %9.0f\n", crew_number_at(pool, "stats.threads"),
+                crew_number_at(pool, "stats.active"), crew_number_at(pool, "stats.queued"),
+                crew_number_at(pool, "stats.rejected"));
+        }
+    }
+}
+
+void report_process_heading(crew_text *page, const json_t *snapshot)
+{
+    add_visible(page, crew_string_at(snapshot, "program"), 0);
+    crew_text_print(page, " (pid %.0f), ", crew_number_at(snapshot, "pid"));
+    add_visible(page, crew_string_at(snapshot, "access"), 0);
+    crew_text_print(page, "%s\n",
+                    json_array_size(crew_json_at(snapshot, "pools")) ? "" : ", has no pools");
+}
+
+void report_pool_heading(crew_text *page, const json_t *pool)
+{
+    crew_text_print(page, "\n");
+    add_pool_title(page, pool);
+    add_state(page, pool, 0);
+    crew_text_print(page, "\n");
+}
+
+void report_percentiles(crew_text *page, const json_t *pool, const char *path)
+{
+    const json_t *times = crew_json_at(pool, path);
+    if (crew_number_at(times, "count") == 0)
+        crew_text_print(page, "nothing timed yet\n");
+    else
+        crew_text_print(page, "p50 %s, p99 %s, max %s\n",
+                        format_duration(crew_number_at(times, "p50")).text,
+                        format_duration(crew_number_at(times, "p99")).text,
+                        format_duration(crew_number_at(times, "max")).text);
+}
+
+bool report_unless_measuring(crew_text *page, const json_t *snapshot, const json_t *pool)
+{
+    if (is_set(pool, "timings.measuring"))
+        return true;
+    crew_text_print(page, "  timings      off; ");
+    if (strcmp(crew_string_at(snapshot, "access"), "read-write") == 0)
+        crew_text_print(page, "switch them on with: crewctl measure %.0f on\n",
+                        crew_number_at(snapshot, "pid"));
+    else
+        crew_text_print(page, "the socket is read-only, so it takes crew_measure\n");
+    return false;
+}
+
+/* A labelled line of the counters that names lists. */
+static void report_counts(crew_text *page, const json_t *pool, const char *label,
+                          const char *const *names)
+{
+    crew_text_print(page, "  %-12s", label);
+    for (; *names; names++)
+        crew_text_print(page, " %s %.0f%s", *names,
+                        crew_number_at(crew_json_at(pool, "stats"), *names), names[1] ? "," : "\n");
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static void report_settings(crew_text *page, const json_t *pool, const char *label,
+                            const char *const *names)
+{
+    crew_text_print(page, "  %-12s", label);
+    for (; *names; names++)
+        crew_text_print(page, " %s=%s%s", *names, setting_of(pool, *names).text,
+                        names[1] ? "" : "\n");
+}
+
+static void report_pool(crew_text *page, const json_t *snapshot, const json_t *pool)
+{
+    report_pool_heading(page, pool);
+    report_settings(page, pool, "settings",
+                    NAMES("core_threads", "max_threads", "queue_capacity", "overflow"));
+    report_settings(page, pool, "", NAMES("growth", "keep_alive", "core_times_out"));
+    report_counts(page, pool, "workers", NAMES("threads", "largest_threads", "thread_failures"));
+    report_counts(page, pool, "tasks", NAMES("active", "queued", "scheduled"));
+    report_counts(page, pool, "submits", NAMES("accepted", "rejected"));
+    report_counts(page, pool, "finished", NAMES("succeeded", "failed", "died", "failed_runs"));
+    report_counts(page, pool, "dropped", NAMES("cancelled", "discarded", "expired"));
+    if (!report_unless_measuring(page, snapshot, pool) &&
+        crew_number_at(pool, "timings.thread_time") == 0)
+        return;
+    crew_text_print(page, "  queue wait   ");
+    report_percentiles(page, pool, "timings.queue_wait");
+    crew_text_print(page, "  run time     ");
+    report_percentiles(page, pool, "timings.run_time");
+    crew_text_print(page, "  utilisation  %.0f%%\n",
+                    100 * crew_number_at(pool, "timings.utilisation"));
+}
+
+typedef struct worker_row {
+    const json_t *pool, *worker;
+    double age; /* -1 if it is idle */
+    size_t position;
+} worker_row;
+
+static int compare_rows(const void *first, const void *second)
+{
+    const worker_row *a = first, *b = second;
+    if (a->age != b->age)
+        return a->age > b->age ? -1 : 1;
+    return a->position < b->position ? -1 : 1;
+}
+
+void report_workers(crew_text *page, const json_t *snapshot)
+{
+    size_t i, j, count = 0;
+    const json_t *pools = crew_json_at(snapshot, "pools"), *pool, *worker;
+    json_array_foreach (pools, i, pool)
+        count += json_array_size(crew_json_at(pool, "workers"));
+    worker_row *rows = count > 0 ? calloc(count, sizeof *rows) : NULL;
+    if (!rows) {
+        page->failed |= count > 0;
+        return;
+    }
+    count = 0;
+    json_array_foreach (pools, i, pool) {
+        json_array_foreach (crew_json_at(pool, "workers"), j, worker) {
+            double age = is_set(worker, "busy") ? crew_number_at(worker, "age") : -1;
+            rows[count] = (worker_row){pool, worker, age, count};
+            count++;
+        }
+    }
+    qsort(rows, count, sizeof *rows, compare_rows);
+
+    int width = widen_for_pools(strlen("POOL"), snapshot);
+    crew_text_print(page, "\n%-*s  %3s  %6s  %7s  %7s  TASK\n", width + 2, "POOL", "ID", "WORKER",
+                    "THREAD", "AGE");
+    for (const worker_row *row = rows; row < rows + count; row++) {
+        crew_text_print(page, "  ");
+        add_visible(page, crew_string_at(row->pool, "name"), width);
+        crew_text_print(page, "  %3.0f  %6.0f  %7.0f  %7s  ", crew_number_at(row->pool, "id"),
+                        crew_number_at(row->worker, "number"),
+                        crew_number_at(row->worker, "thread_id"),
+                        row->age < 0 ? "-" : format_duration(row->age).text);
+        const char *task = crew_string_at(row->worker, "task_name");
+        add_visible(page, row->age < 0 ? "(idle)" : *task ? task : "(unnamed)", 0);
+        crew_text_print(page, "\n");
+    }
+    free(rows);
+}
+
+void report_process(crew_text *page, const json_t *snapshot)
+{
+    size_t i;
+    const json_t *pool;
+    report_process_heading(page, snapshot);
+    json_array_foreach (crew_json_at(snapshot, "pools"), i, pool)
+        report_pool(page, snapshot, pool);
+    report_workers(page, snapshot);
+}
+
+void report_changes(crew_text *page, const json_t *changes, const char *outcome)
+{
+    size_t i;
+    const json_t *pool, *value;
+    json_array_foreach (changes, i, pool) {
+        add_pool_title(page, pool);
+        json_t *before = crew_json_at(pool, "before"), *after = crew_json_at(pool, "after");
+        const char *name;
+        int differences = 0;
+        json_object_foreach (after, name, value) {
+            if (json_equal(value, json_object_get(before, name)))
+                continue;
+            crew_text_print(page, "%s", differences++ > 0 ? ", " : "");
+            add_visible(page, name, 0);
+            crew_text_print(page, " %s -> %s", format_setting(before, name).text,
+                            format_setting(after, name).text);
+        }
+        crew_text_print(page, "%s\n", differences > 0 ? "" : outcome);
+    }
+}
