@@ -11,7 +11,7 @@ enum { MOST_PUSHES_PER_LOCK = 256 };
 static size_t push_bare_tasks(crew_engine *engine, const crew_task *tasks, size_t count)
 {
     crew_shard *shard = crew_own_shard(engine);
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     size_t most =
         crew_min(count, crew_min(crew_load(&shard->credit, relaxed), MOST_PUSHES_PER_LOCK));
     size_t pushed = 0;
@@ -19,7 +19,7 @@ static size_t push_bare_tasks(crew_engine *engine, const crew_task *tasks, size_
            crew_fifo_push(&shard->fifo, (crew_slot){tasks[pushed].run, tasks[pushed].arg}))
         pushed++;
     bool must_summon = pushed > 0 && crew_spend_credit(engine, shard, pushed, CREW_WITHIN_BOUND);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     if (must_summon)
         crew_summon_and_release(engine);
     return pushed;

@@ -15,6 +15,8 @@
 /* Keeps a slow path from weighing on the registers of its caller. */
 #define CREW_OUT_OF_LINE __attribute__((noinline))
 
+#define CREW_IN_LINE static inline __attribute__((always_inline))
+
 /* glibc keeps a little room for such variables in libraries loaded by dlopen; musl keeps none. */
 #ifdef __GLIBC__
 #define CREW_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local

@@ -116,6 +116,13 @@ bool crew_os_watch_forks(void);
 /* Has on_exit called when the calling thread exits. All callers pass the same function. */
 bool crew_os_at_thread_exit(crew_run_fn *on_exit);
 
+/* ---- fence.c ---- */
+
+bool crew_os_can_fence_others(void);
+
+/* Has every thread of the process pass through a full fence before it returns, unless it fails. */
+bool crew_os_fence_others(void);
+
 /* ---- bell.c: a descriptor that is readable from a ring until the next hush ---- */
 
 typedef struct crew_os_bell {

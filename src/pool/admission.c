@@ -19,13 +19,13 @@ void crew_revoke_credit(crew_engine *engine)
     engine->credit_is_out = false;
     crew_for_each_shard (shard, engine) {
         if (crew_load(&shard->credit, acquire) == 0) {
-            crew_spin_await_unlock(&shard->lock); /* the push that spent the last of it */
+            crew_await_unlock(&shard->lock); /* the push that spent the last of it */
             continue;
         }
-        crew_spin_lock(&shard->lock);
+        crew_lock(&shard->lock);
         engine->granted -= crew_load(&shard->credit, relaxed);
         crew_store(&shard->credit, 0, relaxed);
-        crew_spin_unlock(&shard->lock);
+        crew_unlock(&shard->lock);
     }
 }
 
@@ -44,7 +44,7 @@ static size_t find_room(crew_engine *engine, size_t limit)
     crew_revoke_credit(engine);
     if (crew_flags(engine) & CREW_ROOM_WANTED)
         crew_for_each_shard (shard, engine)
-            crew_spin_await_unlock(&shard->lock);
+            crew_await_unlock(&shard->lock);
     return count_uncommitted(engine, limit);
 }
 
@@ -84,7 +84,7 @@ static bool push_and_lend(crew_request *request, crew_entitlement entitlement, s
 {
     crew_engine *engine = request->engine;
     crew_shard *shard = request->shard;
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     bool pushed = crew_fifo_push(&shard->fifo, request->slot);
     if (pushed) {
         size_t credit = choose_credit(engine, shard, room);
@@ -94,7 +94,7 @@ static bool push_and_lend(crew_request *request, crew_entitlement entitlement, s
         crew_count_arrivals(shard, 1, entitlement);
         request->must_summon = request->must_summon || crew_needs_summons(engine);
     }
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     return pushed;
 }
 
@@ -239,12 +239,12 @@ crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *mus
 static crew_status push_without_place(crew_request *request, bool *must_summon)
 {
     crew_shard *shard = request->shard;
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     crew_status status = crew_flags(request->engine) & CREW_HALTED     ? CREW_SHUT_DOWN
                          : crew_fifo_push(&shard->fifo, request->slot) ? CREW_OK
                                                                        : CREW_NO_MEMORY;
     *must_summon = status == CREW_OK && crew_needs_summons(request->engine);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     return status;
 }
 

@@ -31,6 +31,7 @@ static inline void crew_count_arrivals(crew_shard *shard, size_t slots,
     crew_count(&shard->entered, slots);
     if (entitlement < CREW_ALREADY_ACCEPTED)
         crew_count(&shard->accepted, slots);
+    shard->fresh = entitlement < CREW_ALREADY_ACCEPTED ? shard->fresh + (uint32_t)slots : 0;
     if (entitlement == CREW_PLACELESS)
         crew_count(&shard->freed, slots);
 }
@@ -44,15 +45,15 @@ static inline bool crew_spend_credit(crew_engine *engine, crew_shard *shard, siz
     return crew_needs_summons(engine);
 }
 
-static inline bool crew_push_on_credit(crew_request *request, crew_entitlement entitlement)
+CREW_IN_LINE bool crew_push_on_credit(crew_request *request, crew_entitlement entitlement)
 {
     crew_shard *shard = request->shard;
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     bool pushed =
         crew_load(&shard->credit, relaxed) > 0 && crew_fifo_push(&shard->fifo, request->slot);
     if (crew_likely(pushed))
         request->must_summon = crew_spend_credit(request->engine, shard, 1, entitlement);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     return pushed;
 }
 

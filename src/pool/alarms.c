@@ -79,10 +79,7 @@ static void patrol_pool(crew_pool *pool)
 /* Work can reach such a pool only by way of crew_pool_refresh, which wakes this thread. */
 static bool pool_is_asleep(crew_pool *pool)
 {
-    unsigned sleepers = 0;
-    for (const crew_link *link = pool->idle.next; link != &pool->idle; link = link->next)
-        sleepers++;
-    return sleepers == pool->threads && !(crew_flags(&pool->engine) & CREW_PAUSED) &&
+    return pool->idle_count == pool->threads && !(crew_flags(&pool->engine) & CREW_PAUSED) &&
            crew_is_idle(&pool->engine) && !pool->watch.queue_is_high &&
            count_turned_away(&pool->engine) == pool->watch.turned_away;
 }

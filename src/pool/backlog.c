@@ -15,9 +15,9 @@ static bool is_any_slot(crew_slot slot)
 
 static bool take_slot_from(crew_shard *shard, bool (*wanted)(crew_slot), crew_slot *slot)
 {
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     bool taken = crew_fifo_take_first(&shard->fifo, wanted, slot);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     return taken;
 }
 
@@ -27,7 +27,7 @@ static bool take_least_urgent(crew_engine *engine, bool (*wanted)(crew_slot), cr
     if (take_slot_from(crew_low_shard(engine), wanted, slot))
         return true;
     for (crew_shard *shard = crew_first_home(engine); shard < crew_low_shard(engine); shard++) {
-        crew_spin_await_unlock(&shard->lock);
+        crew_await_unlock(&shard->lock);
         if (crew_fifo_length(&shard->fifo) > 0 && take_slot_from(shard, wanted, slot))
             return true;
     }
@@ -103,9 +103,9 @@ void crew_sweep_stale_slots(crew_engine *engine)
     crew_for_each_shard (shard, engine) {
         if (crew_fifo_length(&shard->fifo) == 0)
             continue;
-        crew_spin_lock(&shard->lock);
+        crew_lock(&shard->lock);
         uint32_t removed = (uint32_t)crew_fifo_remove_if(&shard->fifo, release_if_stale);
         crew_count(&shard->stale, 0 - removed);
-        crew_spin_unlock(&shard->lock);
+        crew_unlock(&shard->lock);
     }
 }

@@ -19,7 +19,7 @@ bool crew_has_slots(crew_engine *engine)
     crew_for_each_shard (shard, engine) {
         if (crew_fifo_length(&shard->fifo) > 0)
             return true;
-        crew_spin_await_unlock(&shard->lock);
+        crew_await_unlock(&shard->lock);
         if (crew_fifo_length(&shard->fifo) > 0)
             return true;
     }

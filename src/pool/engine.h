@@ -98,6 +98,7 @@ struct crew_engine {
 
     /* Written as runners come and go. */
     _Alignas(CREW_CACHE_LINE) _Atomic uint32_t coverage;
+    _Atomic crew_duration caught_up_at; /* when a runner last ran out of a stream of tiny tasks */
     _Atomic size_t references;
     _Atomic size_t running_on_callers;
     _Atomic uint64_t rejected;

@@ -60,7 +60,9 @@ typedef struct crew_pool {
     crew_word launches; /* moves when a launch ends, either way */
     unsigned launch_watchers;
 
-    crew_link idle;            /* the most recently idle first */
+    crew_link idle; /* the most recently idle first */
+    unsigned idle_count;
+    crew_worker *sentry;       /* an idle worker that stands in for the reserve: see waking.c */
     crew_worker *last_retiree; /* each joins the one before, and crew_destroy joins the last */
     uint16_t residents[CREW_MOST_HOMES];
 

@@ -20,7 +20,12 @@
 #define CREW_PACE_WINDOW 64
 #endif
 
-enum { LARGEST_BATCH = 1024, LOCK_TRIES = 16 };
+/* Tasks count as tiny when a batch holds this many. */
+#ifndef CREW_TINY_TASK_BATCH
+#define CREW_TINY_TASK_BATCH 32
+#endif
+
+enum { LARGEST_BATCH = 2048, LOCK_TRIES = 16, PREFETCH_DISTANCE = 8 };
 enum { OWED_FOR_POST = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
 
 CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
@@ -38,6 +43,11 @@ void crew_pace_reset(crew_pace *pace)
     *pace = (crew_pace){.batch = 1, .window_left = 2};
 }
 
+static bool runs_tiny_tasks(const crew_runner *runner)
+{
+    return runner->pace.batch >= CREW_TINY_TASK_BATCH;
+}
+
 /* Returns true when it is time for a round. */
 CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
 {
@@ -50,29 +60,59 @@ CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
     crew_set_sample_rate(runner->engine, pace->batch);
     pace->window_start = now;
     pace->window_left = CREW_PACE_WINDOW;
-    if (now - pace->last_round < ROUND_DURATION)
+    bool is_round = now - pace->last_round >= ROUND_DURATION;
+    if (is_round)
+        pace->last_round = now;
+    /* The window that follows each round goes oldest first, so that the old ones do not starve. */
+    pace->newest_first =
+        runs_tiny_tasks(runner) && !is_round && !(crew_flags(runner->engine) & CREW_ORDERED);
+    if (runs_tiny_tasks(runner))
+        crew_lease_take(&runner->home->lock, now);
+    else
+        crew_lease_give_up();
+    return is_round;
+}
+
+CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_slot *slot)
+{
+    crew_shard *home = runner->home;
+    if (home->fresh > 0 && runner->pace.newest_first && crew_fifo_pop_newest(&home->fifo, slot)) {
+        home->fresh--;
+        return true;
+    }
+    if (!crew_fifo_pop(&home->fifo, slot))
         return false;
-    pace->last_round = now;
+    /* The nodes that are coming up are in their submitter's cache. */
+    const crew_slot *later =
+        crew_slot_is_node(*slot) ? crew_fifo_peek(&home->fifo, PREFETCH_DISTANCE) : NULL;
+    if (later && crew_slot_is_node(*later))
+        crew_node_prefetch(later->arg);
     return true;
 }
 
 /* Tallies what is owed, and pops a slot unless `slot` is NULL, under one lock. */
-static inline bool visit_home(crew_runner *runner, crew_slot *slot)
+CREW_IN_LINE bool visit_home(crew_runner *runner, crew_slot *slot)
 {
     crew_shard *home = runner->home;
     unsigned owed = runner->owed;
     runner->owed = 0;
-    crew_spin_lock(&home->lock);
+    crew_lock(&home->lock);
     if (crew_likely(owed == OWED_FOR_POST))
         crew_shard_count(home, OWED_FOR_POST, CREW_TASK_SUCCEEDED);
     else
         crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
     uint32_t flags = crew_flags(runner->engine);
-    bool taken = slot && !(flags & CREW_GATE_SHUT) && crew_fifo_pop(&home->fifo, slot);
-    crew_spin_unlock(&home->lock);
+    bool taken = slot && !(flags & CREW_GATE_SHUT) && pop_at_home(runner, slot);
+    crew_unlock(&home->lock);
     if (crew_unlikely(flags & CREW_ROOM_WANTED) && (owed & CREW_TALLY_FREE))
         crew_offer_room(runner->engine);
     return taken;
+}
+
+CREW_OUT_OF_LINE static void pay_dues(crew_runner *runner)
+{
+    if (runner->owed)
+        visit_home(runner, NULL);
 }
 
 /* Half of another runner's home is fair. A home is filled from another only when it is empty, or
@@ -95,17 +135,19 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     crew_engine *engine = runner->engine;
     size_t length = crew_fifo_length(&victim->fifo);
     size_t haul = length > 1 ? choose_haul(runner, victim, length) : 0;
-    bool hauls = haul > 0 && crew_spin_try_lock(&runner->home->lock);
+    bool hauls = haul > 0 && crew_try_lock(&runner->home->lock);
     bool taken = !(crew_flags(engine) & CREW_GATE_SHUT) && crew_fifo_pop(&victim->fifo, slot);
-    if (taken && hauls)
+    if (taken && hauls) {
         crew_fifo_move(&victim->fifo, &runner->home->fifo, haul);
-    crew_spin_unlock(&victim->lock);
+        runner->home->fresh = 0;
+    }
+    crew_unlock(&victim->lock);
     runner->in_stream = length > 1;
     if (!hauls)
         return taken;
     /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
     bool must_summon = taken && crew_needs_summons(engine);
-    crew_spin_unlock(&runner->home->lock);
+    crew_unlock(&runner->home->lock);
     if (must_summon)
         crew_summon_and_release(engine);
     return taken;
@@ -115,14 +157,14 @@ static bool take_from(crew_runner *runner, crew_shard *victim, crew_slot *slot)
 {
     if (crew_fifo_length(&victim->fifo) == 0)
         return false;
-    crew_spin_lock(&victim->lock);
+    crew_lock(&victim->lock);
     return take_from_locked(runner, victim, slot);
 }
 
 static bool lock_without_waiting_long(crew_shard *shard)
 {
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (crew_spin_try_lock(&shard->lock))
+        if (crew_try_lock(&shard->lock))
             return true;
         crew_os_relax();
     }
@@ -141,7 +183,7 @@ static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
         if (crew_fifo_length(&victim->fifo) == 0)
             continue;
         if (!skipped) {
-            crew_spin_lock(&victim->lock);
+            crew_lock(&victim->lock);
         } else if (!lock_without_waiting_long(victim)) {
             *skipped = true;
             continue;
@@ -164,8 +206,7 @@ static bool take_normal(crew_runner *runner, crew_slot *slot)
 CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *slot)
 {
     crew_engine *engine = runner->engine;
-    if (runner->owed)
-        visit_home(runner, NULL);
+    pay_dues(runner);
     if (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
         take_from(runner, crew_low_shard(engine), slot)) {
         if (runner->searching) {
@@ -174,13 +215,14 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
         }
         return true;
     }
+    crew_lease_give_up();
     /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
     if (crew_flags(engine) & CREW_WATCHED)
         crew_review(engine);
     return false;
 }
 
-static inline bool take_slot(crew_runner *runner, crew_slot *slot)
+CREW_IN_LINE bool take_slot(crew_runner *runner, crew_slot *slot)
 {
     if (crew_unlikely(crew_runner_is_forked(runner)))
         return false;
@@ -211,6 +253,7 @@ static inline void run_claimed_slot(crew_runner *runner, crew_slot slot)
 {
     if (crew_slot_is_errand(slot)) {
         runner->owed = crew_errand_frees(slot.arg) | CREW_TALLY_SETTLE;
+        crew_lease_give_up();
         crew_run_errand(slot.arg);
         return;
     }
@@ -244,7 +287,7 @@ CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slo
 
 /* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
  * done, future or group. All that is left of its ending is to be counted. */
-static inline void run_slot(crew_runner *runner, crew_slot slot)
+CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot)
 {
     uint32_t flags = crew_flags(runner->engine);
     if (crew_slot_is_node(slot) || crew_slot_is_errand(slot) ||
@@ -268,7 +311,7 @@ static inline void run_slot(crew_runner *runner, crew_slot slot)
     runner->owed = OWED_FOR_POST;
 }
 
-static inline bool run_next_slot(crew_runner *runner)
+CREW_IN_LINE bool run_next_slot(crew_runner *runner)
 {
     crew_slot slot;
     if (!take_slot(runner, &slot))
@@ -293,6 +336,8 @@ bool crew_runner_await_stream(crew_runner *runner)
     if (!runner->in_stream)
         return false;
     runner->in_stream = false;
+    if (runs_tiny_tasks(runner))
+        crew_store(&runner->engine->caught_up_at, runner->pace.window_start, relaxed);
     crew_dawdle(STREAM_PAUSE);
     return true;
 }
@@ -319,10 +364,11 @@ void crew_runner_close(crew_runner *runner)
     crew_innermost_runner = runner->outer;
     if (crew_runner_is_forked(runner)) {
         crew_scope_leave(&runner->run.scope);
+        crew_own_lease = NULL;
         return;
     }
     crew_run_close(&runner->run);
     collect_settling(runner);
-    if (runner->owed)
-        visit_home(runner, NULL);
+    pay_dues(runner);
+    crew_lease_give_up();
 }

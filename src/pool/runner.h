@@ -10,6 +10,7 @@
  * tiny tasks gain from a batch, and any others then start in the order submitted. */
 typedef struct crew_pace {
     unsigned batch;
+    bool newest_first;    /* of the tasks submitted at home, so that a tree of them stays small */
     unsigned window_left; /* takes until the next look at the clock */
     crew_duration window_start, last_round;
 } crew_pace;

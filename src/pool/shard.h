@@ -2,6 +2,7 @@
 #ifndef CREW_POOL_SHARD_H
 #define CREW_POOL_SHARD_H
 
+#include "os/lease.h"
 #include "queue/fifo.h"
 #include "task/host.h"
 
@@ -10,15 +11,18 @@ enum { CREW_ENDINGS = CREW_TASK_EXPIRED - CREW_TASK_SUCCEEDED + 1 };
 /* Everything is written under the lock; the atomics may be read without it. A task may be counted
  * in on one shard and out on another, so only sums over all shards have a meaning. */
 typedef struct crew_shard {
-    _Alignas(CREW_CACHE_LINE) crew_spinlock lock;
+    _Alignas(CREW_CACHE_LINE) crew_lease_lock lock;
     uint8_t stale_since_look; /* each time that it wraps, a sweep is considered */
     _Atomic uint16_t credit;  /* places that pushes here may take without asking the engine */
     _Atomic uint32_t stale;   /* slots whose task has gone; wraps, as its sum is small */
+    uint32_t fresh; /* how many of the newest slots were submitted here, rather than moved here */
     crew_fifo fifo;
     _Atomic uint64_t accepted, entered;
     _Atomic uint64_t freed, settled;
     _Atomic uint64_t ended[CREW_ENDINGS];
 } crew_shard;
+
+_Static_assert(sizeof(crew_shard) == CREW_CACHE_LINE, "every lane has four shards");
 
 /* Needs the lock. */
 static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_ending ending)
@@ -42,9 +46,9 @@ static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_end
 /* Gets the memory for the next push now. */
 static inline bool crew_shard_reserve(crew_shard *shard)
 {
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     bool reserved = crew_fifo_extend(&shard->fifo);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
     return reserved;
 }
 

@@ -39,7 +39,10 @@ void crew_pool_refresh(crew_pool *pool)
     engine->soft_limit = soft_limit;
     engine->hard_limit = places_for(config->max_threads, config->queue_capacity);
     crew_set_flags(engine, CREW_SURPLUS, crew_running_threads(pool) > config->max_threads);
-    crew_set_reserve(engine, !crew_list_is_empty(&pool->idle) || crew_pool_grows_on_demand(pool));
+    if (pool->idle_count == crew_running_threads(pool))
+        pool->sentry = NULL;
+    crew_set_reserve(engine,
+                     !pool->sentry && (pool->idle_count > 0 || crew_pool_grows_on_demand(pool)));
     if (pool->watch.on_duty)
         crew_watch_nudge(pool);
 }

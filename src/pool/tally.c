@@ -31,14 +31,14 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
 {
     crew_engine *engine = crew_engine_of(host);
     crew_shard *shard = crew_own_shard(engine);
-    crew_spin_lock(&shard->lock);
+    crew_lock(&shard->lock);
     crew_shard_count(shard, events, ending);
     bool looks_for_stale = (events & CREW_TALLY_STALE) && ++shard->stale_since_look == 0;
     uint32_t flags = crew_flags(engine);
     bool must_review = (events & CREW_TALLY_SETTLE) && (flags & CREW_WATCHED);
     if (must_review)
         crew_engine_retain(engine);
-    crew_spin_unlock(&shard->lock);
+    crew_unlock(&shard->lock);
 
     if (crew_unlikely(flags & CREW_ROOM_WANTED) && (events & CREW_TALLY_FREE))
         crew_offer_room(engine);
@@ -57,7 +57,7 @@ bool crew_is_idle(crew_engine *engine)
     uint64_t settled = 0;
     uint64_t entered = 0;
     crew_for_each_shard (shard, engine) {
-        crew_spin_await_unlock(&shard->lock);
+        crew_await_unlock(&shard->lock);
         settled += crew_load(&shard->settled, acquire);
     }
     crew_for_each_shard (shard, engine)

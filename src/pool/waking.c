@@ -6,11 +6,41 @@
 #include "pool/sampling.h"
 #include "pool/tally.h"
 
+/* While one worker keeps up with a stream of tiny tasks, each push would wake another only for it
+ * to find nothing and sleep again. Instead one sleeper stands sentry: no one is summoned, and it
+ * wakes by itself after each nap to see that the stream is still being cleared. A nap, the kernel's
+ * timer slack and the age of the evidence add up to the longest that a task can be left waiting. */
+#define SENTRY_NAP (70 * CREW_MICROSECOND)
+#define SENTRY_TRUST (60 * CREW_MICROSECOND)
+
+static void stop_idling(crew_worker *worker)
+{
+    crew_pool *pool = worker->pool;
+    crew_list_remove(&worker->among_idle);
+    pool->idle_count--;
+    if (pool->sentry == worker)
+        pool->sentry = NULL;
+}
+
+/* Needs the mutex. Returns when the worker must wake for the sake of the stream. */
+static crew_duration consider_standing_sentry(crew_worker *worker)
+{
+    crew_pool *pool = worker->pool;
+    crew_duration caught_up_at = crew_load(&pool->engine.caught_up_at, relaxed);
+    if ((pool->sentry && pool->sentry != worker) || caught_up_at == 0)
+        return CREW_FOREVER;
+    crew_duration now = crew_os_now();
+    bool stands =
+        now - caught_up_at < SENTRY_TRUST && pool->idle_count < crew_running_threads(pool);
+    pool->sentry = stands ? worker : NULL;
+    return stands ? now + SENTRY_NAP : CREW_FOREVER;
+}
+
 /* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
 static crew_word *summon_newest_sleeper(crew_pool *pool)
 {
     crew_worker *worker = crew_container_of(pool->idle.next, crew_worker, among_idle);
-    crew_list_remove(&worker->among_idle);
+    stop_idling(worker);
     crew_start_searching(&pool->engine);
     crew_pool_refresh(pool);
     crew_store(&worker->order, CREW_SUMMONED, release); /* pairs with sleep_until_summoned */
@@ -75,7 +105,7 @@ static crew_duration consider_retiring(crew_worker *worker, crew_duration *idle_
         return crew_after(*idle_since, patience);
     if (!crew_pool_try_retire(worker))
         return CREW_FOREVER;
-    crew_list_remove(&worker->among_idle);
+    stop_idling(worker);
     return 0;
 }
 
@@ -86,9 +116,14 @@ static bool sleep_until_summoned(crew_worker *worker)
     crew_duration idle_since = -1;
     crew_mutex_lock(&engine->mutex);
     crew_list_prepend(&pool->idle, &worker->among_idle);
+    pool->idle_count++;
     for (bool searching = true;; searching = false) {
         crew_store(&worker->order, CREW_STAY, relaxed);
         crew_duration deadline = consider_retiring(worker, &idle_since);
+        if (deadline != 0) {
+            crew_duration nap_ends = consider_standing_sentry(worker);
+            deadline = crew_min(deadline, nap_ends);
+        }
         crew_pool_refresh(pool);
         crew_mutex_unlock(&engine->mutex);
 

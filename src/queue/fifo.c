@@ -66,6 +66,8 @@ bool crew_fifo_extend(crew_fifo *fifo)
         return true;
     /* The spares stay out of a deep backlog, so that they are there when it has drained. */
     size_t backlog = crew_load(&fifo->length, relaxed);
+    if (backlog > UINT32_MAX - LARGEST_MAPPED_BLOCK)
+        return false;
     crew_block *block = backlog < SMALLEST_MAPPED_BLOCK ? fifo->spare : NULL;
     if (block)
         fifo->spare = block->next;
@@ -98,6 +100,10 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
 {
     size_t length = crew_load(&from->length, relaxed);
     size_t wanted = crew_min(most, length);
+    if (wanted == length && crew_load(&to->length, relaxed) == 0 && to->tail) {
+        crew_fifo_swap(from, to);
+        return length;
+    }
     size_t moved = 0;
     while (moved < wanted && crew_fifo_extend(to)) {
         size_t available = from->head->capacity - from->head_index;

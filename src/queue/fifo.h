@@ -1,4 +1,4 @@
-/* An unbounded first-in first-out queue of two-word slots, kept in a chain of blocks.
+/* A first-in first-out queue of up to four billion two-word slots, kept in a chain of blocks.
  *
  * The caller supplies the locking; only the length may be read without it. Zeroed memory is an
  * empty fifo. Blocks grow with the backlog and are freed as it drains, all but a few small ones.
@@ -23,7 +23,7 @@ typedef struct crew_block {
 typedef struct crew_fifo {
     crew_block *head, *tail; /* both NULL, or the tail is the only block that may be empty */
     crew_block *spare;
-    _Atomic size_t length;
+    _Atomic uint32_t length;
     uint16_t head_index, tail_index;
 } crew_fifo;
 
@@ -47,7 +47,7 @@ static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
     crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
     *at = slot;
     /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
-    crew_prefetch_for_write((void *)((uintptr_t)at + 256));
+    crew_prefetch_for_write((void *)((uintptr_t)at + 512));
     crew_count(&fifo->length, 1);
     return true;
 }
@@ -63,6 +63,25 @@ static inline bool crew_fifo_pop(crew_fifo *fifo, crew_slot *slot)
     if (crew_unlikely(length == 1 || fifo->head_index == fifo->head->capacity))
         crew_fifo_retire_head(fifo);
     return true;
+}
+
+/* Takes the newest slot instead. It may also return false at the edge of a block. */
+static inline bool crew_fifo_pop_newest(crew_fifo *fifo, crew_slot *slot)
+{
+    size_t length = crew_load(&fifo->length, relaxed);
+    if (length <= 1 || fifo->tail_index == 0)
+        return false;
+    *slot = fifo->tail->slots[--fifo->tail_index];
+    crew_store(&fifo->length, length - 1, release);
+    return true;
+}
+
+/* The slot that is `distance` pops away, or NULL if it is in another block or does not exist. */
+static inline const crew_slot *crew_fifo_peek(const crew_fifo *fifo, unsigned distance)
+{
+    bool is_near = distance < crew_load(&fifo->length, relaxed) &&
+                   fifo->head_index + distance < fifo->head->capacity;
+    return is_near ? &fifo->head->slots[fifo->head_index + distance] : NULL;
 }
 
 /* Moves up to `most` of the oldest slots to the end of `to`, and returns how many. It moves fewer

@@ -138,6 +138,12 @@ static inline bool crew_node_is_forked(const crew_node *node)
     return (crew_load(&node->word, relaxed) ^ generation) >> CREW_NODE_GENERATION_SHIFT;
 }
 
+static inline void crew_node_prefetch(const crew_node *node)
+{
+    crew_prefetch_for_write(node);
+    crew_prefetch_for_write(&node->name);
+}
+
 static inline bool crew_node_is_timed(const crew_node *node)
 {
     return node->shape >= CREW_TIMED;
