@@ -1,0 +1,3 @@
+# Its input needs a JDK, so it is no CTest test: see the script "run".
+add_executable(oracle_replay EXCLUDE_FROM_ALL replay.c)
+target_link_libraries(oracle_replay PRIVATE crew_test_support)
