@@ -1,0 +1,81 @@
+/* Recording the runs of a pool. */
+#include "observe/observed.h"
+
+static crew_traced_run runs[8];
+static size_t run_count;
+
+static void receive(void *context, const crew_traced_run *run)
+{
+    expect(context == runs && run_count < COUNT_OF(runs) && on_main_thread());
+    runs[run_count++] = *run;
+}
+
+static size_t stop_trace(void)
+{
+    drain();
+    settle();
+    run_count = 0;
+    expect_ok(crew_trace_stop(pool, receive, runs));
+    return run_count;
+}
+
+TEST(a_trace_gives_each_run_in_the_order_that_they_finished)
+{
+    probe slow = {.sleep = 2 * SECOND};
+    probe quick = {.sleep = SECOND};
+    open_pool(crew_fixed(2));
+    expect_ok(crew_trace_start(pool, COUNT_OF(runs)));
+    crew_duration started = crew_now();
+    start(pool, PROBE(&slow, .name = "slow"));
+    start(pool, PROBE(&quick, .name = "quick"));
+    assert_int_equal(stop_trace(), 2);
+    assert_string_equal(runs[0].task_name, "quick");
+    assert_string_equal(runs[1].task_name, "slow");
+    assert_true(runs[0].worker + runs[1].worker == 3 && runs[0].thread_id != runs[1].thread_id);
+    for (size_t i = 0; i < run_count; i++) {
+        expect_time(runs[i].start, started);
+        expect_time(runs[i].duration, (crew_duration)(i + 1) * SECOND);
+    }
+    close_pool();
+}
+
+TEST(a_trace_takes_every_tiny_task_up_to_its_capacity_and_can_be_started_again)
+{
+    open_pool(crew_single());
+    for (size_t capacity = 1; capacity <= COUNT_OF(runs); capacity += 7) {
+        expect_ok(crew_trace_start(pool, capacity));
+        for (int i = 0; i < 8; i++)
+            expect_ok(crew_post(pool, do_nothing, NULL));
+        expect_status(crew_trace_start(pool, 1), CREW_FULL);
+        assert_int_equal(stop_trace(), capacity);
+        assert_string_equal(runs[0].task_name, "");
+    }
+    close_pool();
+}
+
+TEST(a_lanes_turn_counts_as_one_run)
+{
+    open_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    occupy(pool, 1);
+    expect_ok(crew_trace_start(pool, COUNT_OF(runs)));
+    for (int i = 0; i < 5; i++)
+        expect_ok(crew_post(lane, do_nothing, NULL));
+    assert_int_equal(stop_trace(), 1);
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
+TEST(a_trace_may_be_thrown_away_or_left_to_destroy)
+{
+    open_pool(crew_single());
+    expect_status(crew_trace_stop(pool, receive, runs), CREW_INVALID);
+    expect_status(crew_trace_start(pool, 0), CREW_INVALID);
+    expect_status(crew_trace_start(pool, CREW_MAX_TRACE_RUNS + 1), CREW_INVALID);
+    expect_ok(crew_trace_start(pool, 1));
+    occupy(pool, 1);
+    expect_ok(crew_trace_stop(pool, NULL, NULL));
+    drain();
+    expect_ok(crew_trace_start(pool, CREW_MAX_TRACE_RUNS));
+    close_pool();
+}
