@@ -32,8 +32,9 @@ static void receive_request(crew_connection *self, crew_admin_access access)
         crew_connection_drop(self);
         return;
     }
-    const char *newline = count > 0 ? memchr(bytes, '\n', count) : NULL;
-    crew_text_add(request, bytes, newline ? newline - bytes : count > 0 ? count : 0);
+    size_t received = count > 0 ? count : 0;
+    const char *newline = memchr(bytes, '\n', received);
+    crew_text_add(request, bytes, newline ? (size_t)(newline - bytes) : received);
 
     if (request->failed) {
         refuse(self, CREW_VERDICT_FAILED, crew_strerror(CREW_NO_MEMORY));

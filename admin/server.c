@@ -19,8 +19,8 @@
 /* The places in the table of descriptors. */
 enum { CLIENTS = 32, LISTENER = CLIENTS, STOP_EVENT, DESCRIPTORS };
 
-/* When accept fails for want of a descriptor, the listener stays ready and would be spun on. */
-#define ACCEPT_PAUSE (100 * CREW_MILLISECOND)
+/* Out of descriptors or memory, accept and poll fail at once, and would be spun on. */
+#define RETRY_PAUSE (100 * CREW_MILLISECOND)
 
 /* Held throughout a start or a stop. */
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
@@ -132,7 +132,7 @@ static void await_events(const crew_connection *clients, crew_duration accept_fr
     crew_duration wait = wake > now ? wake - now : 0;
     int timeout = wake == CREW_FOREVER ? -1 : (int)(wait / CREW_MILLISECOND) + 1;
     if (poll(polled, DESCRIPTORS, timeout) < 0)
-        crew_sleep(ACCEPT_PAUSE);
+        crew_sleep(RETRY_PAUSE);
 }
 
 static void *serve(void *unused)
@@ -151,7 +151,7 @@ static void *serve(void *unused)
                 (polled[i].revents || crew_now() >= clients[i].deadline))
                 advance(clients, i);
         if (polled[LISTENER].revents && !admit(clients))
-            accept_from = crew_now() + ACCEPT_PAUSE;
+            accept_from = crew_now() + RETRY_PAUSE;
     }
     for (int i = 0; i < CLIENTS; i++)
         crew_connection_drop(&clients[i]);

@@ -6,30 +6,44 @@
 struct crew_admin_trace {
     crew_held_pool *pools;
     size_t share; /* of the capacity, for each pool */
-    crew_duration began;
 };
 
 /* Events are written one at a time, since a tree of them would take ten times the memory. */
 typedef struct writer {
     crew_text *text;
-    const crew_admin_trace *trace;
     const crew_held_pool *pool;
     json_t *named_threads;
     size_t events, runs;
 } writer;
 
-static void write_event(writer *self, json_t *event)
+/* Writes an event's object without its closing brace. */
+static void open_event(writer *self, char phase, uint64_t thread_id)
 {
-    crew_text_print(self->text, "%s\n", self->events++ > 0 ? "," : "");
-    crew_text_add_json(self->text, event);
-    json_decref(event);
+    crew_text_print(self->text, "%s\n{\"ph\":\"%c\",\"pid\":%ju,\"tid\":%ju",
+                    self->events++ > 0 ? "," : "", phase, (uintmax_t)self->pool->id,
+                    (uintmax_t)thread_id);
+}
+
+/* Takes the reference. */
+static void write_member(writer *self, const char *key, json_t *value)
+{
+    crew_text_print(self->text, ",\"%s\":", key);
+    crew_text_add_json(self->text, value);
+    json_decref(value);
+}
+
+/* In microseconds, and exactly: rounding could make one run overlap the next. */
+static void write_time(writer *self, const char *key, crew_duration time)
+{
+    crew_text_print(self->text, ",\"%s\":%jd.%03d", key, (intmax_t)(time / CREW_MICROSECOND),
+                    (int)(time % CREW_MICROSECOND));
 }
 
 static void write_name(writer *self, const char *kind, uint64_t thread_id, json_t *name)
 {
-    write_event(self, json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", kind, "pid",
-                                (json_int_t)self->pool->id, "tid", (json_int_t)thread_id, "args",
-                                "name", name));
+    open_event(self, 'M', thread_id);
+    write_member(self, "args", json_pack("{so}", "name", name));
+    crew_text_print(self->text, ",\"name\":\"%s\"}", kind);
 }
 
 static void write_slice(writer *self, const crew_traced_run *run, const char *category)
@@ -40,12 +54,11 @@ static void write_slice(writer *self, const crew_traced_run *run, const char *ca
         self->text->failed |= json_object_set_new(self->named_threads, thread, json_true()) != 0;
         write_name(self, "thread_name", run->thread_id, json_sprintf("worker %u", run->worker));
     }
-    write_event(self,
-                json_pack("{ss ss so sI sI sf sf}", "ph", "X", "cat", category, "name",
-                          crew_json_text(run->task_name[0] ? run->task_name : "(unnamed)"), "pid",
-                          (json_int_t)self->pool->id, "tid", (json_int_t)run->thread_id, "ts",
-                          (double)(run->start - self->trace->began) / CREW_MICROSECOND, "dur",
-                          (double)run->duration / CREW_MICROSECOND));
+    open_event(self, 'X', run->thread_id);
+    write_time(self, "ts", run->start);
+    write_time(self, "dur", run->duration);
+    write_member(self, "name", crew_json_text(run->task_name[0] ? run->task_name : "(unnamed)"));
+    crew_text_print(self->text, ",\"cat\":\"%s\"}", category);
 }
 
 static void write_run(void *context, const crew_traced_run *run)
@@ -55,20 +68,21 @@ static void write_run(void *context, const crew_traced_run *run)
     write_slice(self, run, "run");
 }
 
-/* A run that lasts for the whole trace is never recorded, and its worker would look idle. */
-static void write_unfinished_runs(writer *self)
+/* Only finished runs are recorded, so the worker of a stuck one would look idle. */
+static void write_unfinished_runs(writer *self, crew_duration stopped)
 {
     crew_worker_info *workers;
     size_t count = 0;
     self->text->failed |= crew_list_workers(self->pool->view, &workers, &count) != CREW_OK;
-    crew_duration span = crew_now() - self->trace->began;
+    crew_duration now = crew_now();
     for (size_t i = 0; i < count && !self->text->failed; i++) {
-        if (!workers[i].busy || workers[i].age < span)
+        crew_duration start = now - workers[i].age;
+        if (!workers[i].busy || start >= stopped)
             continue;
         crew_traced_run run = {.thread_id = workers[i].thread_id,
                                .worker = workers[i].number,
-                               .start = self->trace->began,
-                               .duration = span};
+                               .start = start,
+                               .duration = stopped - start};
         snprintf(run.task_name, sizeof run.task_name, "%s", workers[i].task_name);
         write_slice(self, &run, "unfinished");
     }
@@ -77,12 +91,13 @@ static void write_unfinished_runs(writer *self)
 
 static void write_trace(const crew_admin_trace *trace, crew_text *text)
 {
-    writer self = {.text = text, .trace = trace, .named_threads = json_object()};
+    writer self = {.text = text, .named_threads = json_object()};
     crew_text_print(text, "{\"traceEvents\":[");
     for (self.pool = trace->pools; self.pool; self.pool = self.pool->next) {
         self.runs = 0;
+        crew_duration stopped = crew_now();
         crew_trace_stop(self.pool->view, write_run, &self);
-        write_unfinished_runs(&self);
+        write_unfinished_runs(&self, stopped);
         write_name(&self, "process_name", 0,
                    json_sprintf("%s%s", json_string_value(self.pool->name),
                                 self.runs == trace->share ? " (trace full)" : ""));
@@ -103,8 +118,7 @@ crew_status crew_begin_trace(crew_held_pool *pools, size_t capacity, crew_admin_
     size_t count = 0;
     for (const crew_held_pool *pool = pools; pool; pool = pool->next)
         count++;
-    crew_admin_trace begun = {pools, count > 0 && count < capacity ? capacity / count : 1,
-                              crew_now()};
+    crew_admin_trace begun = {pools, count > 0 && count < capacity ? capacity / count : 1};
     *trace = calloc(1, sizeof **trace);
     crew_status status = *trace ? CREW_OK : CREW_NO_MEMORY;
     for (const crew_held_pool *pool = pools; pool && status == CREW_OK; pool = pool->next)

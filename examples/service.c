@@ -19,10 +19,10 @@ static const struct route {
     const char *name;
     crew_duration cost;
 } routes[] = {
-    {"GET /item", 10 * CREW_MILLISECOND},
-    {"GET /search", 50 * CREW_MILLISECOND},
-    {"GET /item", 10 * CREW_MILLISECOND},
-    {"POST /order", 30 * CREW_MILLISECOND},
+    {"GET /item", 20 * CREW_MILLISECOND},
+    {"GET /search", 40 * CREW_MILLISECOND},
+    {"GET /item", 20 * CREW_MILLISECOND},
+    {"POST /order", 20 * CREW_MILLISECOND},
 };
 
 typedef struct request {
@@ -50,12 +50,14 @@ static void free_request(void *arg, const crew_outcome *outcome)
 
 static void receive_request(void *pool)
 {
-    static size_t count;
+    static size_t accepted;
     request *next = malloc(sizeof *next);
     require(next, "out of memory");
-    *next = (request){&routes[count++ % (sizeof routes / sizeof *routes)], crew_now()};
+    *next = (request){&routes[accepted % (sizeof routes / sizeof *routes)], crew_now()};
     crew_task task = {.run = handle, .arg = next, .done = free_request, .name = next->route->name};
-    if (crew_submit(pool, &task, NULL) != CREW_OK) {
+    if (crew_submit(pool, &task, NULL) == CREW_OK) {
+        accepted++;
+    } else {
         refused++;
         free(next);
     }

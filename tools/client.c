@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,7 +74,6 @@ static int connect_to(pid_t pid, const char *root, const char *path, crew_durati
     if (connection < 0)
         return -1;
     if (setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
         TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0 &&
         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
         if (peer.pid == pid)
@@ -168,13 +168,17 @@ static bool send_question(int connection, const question *asked)
 }
 
 /* Adds exactly length bytes to text. Returns 0 or an errno value. */
-static int receive(int connection, size_t length, crew_text *text)
+static int receive(int connection, size_t length, crew_duration deadline, crew_text *text)
 {
     char bytes[65536];
     crew_text_add(text, "", 0);
     while (length > 0) {
-        ssize_t count = TEMP_FAILURE_RETRY(
-            recv(connection, bytes, length < sizeof bytes ? length : sizeof bytes, 0));
+        struct pollfd input = {.fd = connection, .events = POLLIN};
+        crew_duration left = deadline - crew_now();
+        if (poll(&input, 1, left > 0 ? (int)(left / CREW_MILLISECOND) : 0) < 0 && errno == EINTR)
+            continue;
+        ssize_t count =
+            recv(connection, bytes, length < sizeof bytes ? length : sizeof bytes, MSG_DONTWAIT);
         if (count <= 0)
             return count == 0 ? ECONNRESET : errno;
         crew_text_add(text, bytes, count);
@@ -183,12 +187,14 @@ static int receive(int connection, size_t length, crew_text *text)
     return text->failed ? ENOMEM : 0;
 }
 
-static int receive_reply(int connection, crew_verdict *verdict, crew_text *body)
+static int receive_reply(int connection, crew_duration deadline, crew_verdict *verdict,
+                         crew_text *body)
 {
     crew_text head = {0};
     int error;
     do
-        error = head.length < CREW_LONGEST_REPLY_HEAD ? receive(connection, 1, &head) : EPROTO;
+        error = head.length < CREW_LONGEST_REPLY_HEAD ? receive(connection, 1, deadline, &head)
+                                                      : EPROTO;
     while (error == 0 && head.bytes[head.length - 1] != '\n');
     if (error == 0) {
         head.bytes[head.length - 1] = '\0';
@@ -199,7 +205,7 @@ static int receive_reply(int connection, crew_verdict *verdict, crew_text *body)
                 break;
         error =
             *verdict < CREW_VERDICTS && crew_parse_count(head.bytes + word, LONGEST_REPLY, &length)
-                ? receive(connection, length, body)
+                ? receive(connection, length, deadline, body)
                 : EPROTO;
     }
     crew_text_clear(&head);
@@ -209,12 +215,14 @@ static int receive_reply(int connection, crew_verdict *verdict, crew_text *body)
 crew_verdict ask(pid_t pid, const question *asked, crew_text *answer)
 {
     crew_text_clear(answer);
-    int connection = connect_to_process(pid, asked->patience ? asked->patience : DEFAULT_PATIENCE);
+    crew_duration patience = asked->patience ? asked->patience : DEFAULT_PATIENCE;
+    int connection = connect_to_process(pid, patience);
     if (connection < 0)
         return explain(pid, errno, answer);
     crew_verdict verdict = CREW_VERDICT_FAILED;
-    int error =
-        send_question(connection, asked) ? receive_reply(connection, &verdict, answer) : ENOMEM;
+    int error = send_question(connection, asked)
+                    ? receive_reply(connection, crew_now() + patience, &verdict, answer)
+                    : ENOMEM;
     close(connection);
     return error == 0 ? verdict : explain(pid, error, answer);
 }

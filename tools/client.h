@@ -12,7 +12,7 @@ typedef struct question {
     const char *pool; /* or NULL */
     char *const *arguments;
     int argument_count;
-    crew_duration patience; /* how long the process may stay silent; 0 for the default */
+    crew_duration patience; /* how long the whole reply may take; 0 for the default */
 } question;
 
 #define DEFAULT_PATIENCE (5 * CREW_SECOND)

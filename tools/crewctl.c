@@ -172,7 +172,7 @@ static crew_verdict change(invocation *self, const char *outcome)
 
 static crew_verdict set(invocation *self)
 {
-    return change(self, "already set so");
+    return change(self, "no change");
 }
 
 static crew_verdict pause_pool(invocation *self)
@@ -258,7 +258,7 @@ static crew_verdict run(invocation *self, int argc, char **argv)
             char letter[] = {'-', (char)optopt, '\0'};
             crew_text_print(&self->problem, "'%s' %s; try crewctl --help",
                             optopt >= OPTIONS ? letter : argv[optind - 1],
-                            option == ':' ? "needs a value" : "is not an option");
+                            option == ':' ? "needs a value" : "is not understood");
             return CREW_VERDICT_INVALID;
         }
         self->given[option == 'h' ? HELP : option] = optarg ? optarg : "";

@@ -38,6 +38,14 @@ figure format_amount(double amount)
     return format_in(amount, amount_units);
 }
 
+/* 90 seconds are "90s" rather than "1.5m", but 1.5 seconds are "1.5s". */
+static bool suits_exactly(const unit *candidate, double seconds)
+{
+    if (candidate->size > 1)
+        return seconds > 0 && fmod(seconds, candidate->size) == 0;
+    return seconds == 0 || seconds >= candidate->size;
+}
+
 figure format_setting(const json_t *config, const char *name)
 {
     const json_t *value = json_object_get(config, name);
@@ -48,9 +56,7 @@ figure format_setting(const json_t *config, const char *name)
         crew_text_print(&text, strcmp(name, "keep_alive") == 0 ? "forever" : "unbounded");
     } else if (json_is_real(value)) {
         const unit *suited = time_units;
-        while (suited[1].size > 0 && (number == 0        ? suited->size > 1
-                                      : suited->size > 1 ? fmod(number, suited->size) != 0
-                                                         : number < suited->size))
+        while (suited[1].size > 0 && !suits_exactly(suited, number))
             suited++;
         crew_text_print(&text, "%.15g%s", number / suited->size, suited->name);
     } else if (json_is_string(value)) {

@@ -151,6 +151,7 @@ TEST(a_trace_is_bounded_and_shows_a_stuck_task_and_a_pool_that_is_gone)
     free(exported(crew_admin_json));
     start(pool, TASK(.run = wait_at, .arg = &busy, .name = "stuck"));
     advance(SECOND);
+    crew_duration began = crew_now();
     expect_ok(crew_admin_trace_start(6, &trace));
     expect_status(crew_admin_trace_start(6, &second), CREW_FULL);
     assert_null(second);
@@ -164,7 +165,7 @@ TEST(a_trace_is_bounded_and_shows_a_stuck_task_and_a_pool_that_is_gone)
     assert_int_equal(count_events(parsed, "args.name", "db"), 1);
     assert_int_equal(count_events(parsed, "name", "stuck"), 1);
     const json_t *first_run = json_array_get(crew_json_at(parsed, "traceEvents"), 1);
-    expect_time(crew_number_at(first_run, "ts") * CREW_MICROSECOND, 0);
+    expect_time(crew_number_at(first_run, "ts") * CREW_MICROSECOND + 1, began);
     expect_time(crew_number_at(first_run, "dur") * CREW_MICROSECOND, SECOND);
     json_decref(parsed);
     close_pool();

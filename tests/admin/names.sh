@@ -34,8 +34,17 @@ launch env -u XDG_RUNTIME_DIR "$AWKWARD"
 exits 0 "$CREWCTL" show "$pid"
 land
 
-echo "A stale socket is not listed"
+echo "A socket that leads to another process is not used"
 launch "$AWKWARD"
+first=$pid
+tidy() {
+    kill "$first"
+}
+launch "$AWKWARD"
+ln -sf "$pid.sock" "crew-$(id -u)/$first.sock"
+exits 3 "$CREWCTL" show "$first"
+
+echo "A stale socket is not listed"
 kill -KILL "$pid"
 wait "$pid" || true
 gone=$pid

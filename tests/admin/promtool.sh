@@ -5,9 +5,9 @@
 need promtool
 for target in "$AWKWARD" "$SERVICE"; do
     launch "$target"
-    "$CREWCTL" metrics "$pid" >metrics
-    has metrics 'crew_threads{pool='
-    promtool check metrics <metrics
-    if sed '/^#/d; s/ [^ ]*$//' metrics | sort | uniq -d | grep .; then fail "those repeat"; fi
+    "$CREWCTL" metrics "$pid" >out
+    has out 'crew_threads{pool='
+    promtool check metrics <out
+    if sed '/^#/d; s/ [^ ]*$//' out | sort | uniq -d | grep .; then fail "those repeat"; fi
     land
 done

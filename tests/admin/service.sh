@@ -17,7 +17,7 @@ exits 0 "$CREWCTL" top "$pid" --interval=50ms
 has out 'capacity 200, then fail'
 is_text out
 exits 0 "$CREWCTL" trace "$pid" --for '0.5 s'
-jq -e '[.traceEvents[] | select(.ph == "X" and .name == "GET /item")] | length > 0 and all(.dur >= 10000)' out
+jq -e '[.traceEvents[] | select(.cat == "run" and .name == "GET /item")] | length > 0 and all(.ts > 0 and .dur >= 20000)' out
 
 echo "The fix"
 exits 2 "$CREWCTL" set "$pid" requests max_threads=8 keep_alive=30
