@@ -39,6 +39,18 @@ REAL_TIME_TEST(a_post_is_seen_at_any_moment_of_a_worker_falling_asleep_or_exitin
     }
 }
 
+REAL_TIME_TEST(one_death_after_another_costs_the_backlog_nothing)
+{
+    for (unsigned threads = 1; threads <= 2; threads++) {
+        open_pool(crew_fixed(threads));
+        for (int i = 0; i < 1500; i++)
+            expect_ok(crew_post(pool, pthread_exit, NULL));
+        drain();
+        assert_int_equal(stats_of(pool).died, 1500);
+        close_pool();
+    }
+}
+
 enum { POSTERS = 4, POSTS = 20000 };
 
 /* How often each post, and each post's child, was refused, run or dropped. */

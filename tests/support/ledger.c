@@ -29,6 +29,7 @@ static int run_line(void *arg)
 static void end_line(void *arg, const crew_outcome *outcome)
 {
     line *self = arg;
+    expect(outcome->code != CREW_NO_THREAD || thread_starts.last || allocations.last);
     self->ending = outcome->ending;
     self->ends++;
 }

@@ -1,4 +1,5 @@
-/* A record of many tasks, which shows that each one that was accepted ended exactly once. */
+/* A record of many tasks, which shows that each one that was accepted ended exactly once, and
+ * that none was given up for want of a thread unless the test had made something fail. */
 #ifndef CREW_TESTS_LEDGER_H
 #define CREW_TESTS_LEDGER_H
 
