@@ -1,0 +1,204 @@
+/* The rest of src/os/os.h: memory that is accounted for, faults, and settings with no effect. */
+#include "machine/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_BLOCKS = 8192, FRESH_BYTE = 0xa5, FREED_BYTE = 0xdd };
+
+typedef struct block {
+    unsigned char *bytes;
+    size_t size;
+    bool freed;
+} block;
+
+static block blocks[MOST_BLOCKS];
+static size_t block_count;
+static unsigned thread_fault_odds, memory_fault_odds, cpu_count;
+static bool can_fence_others;
+static crew_word bell_is_rung;
+
+uint16_t crew_os_generation;
+
+void reset_platform(void)
+{
+    block_count = thread_fault_odds = memory_fault_odds = bell_is_rung = 0;
+    cpu_count = 1 + choose(3);
+    can_fence_others = !chance(4);
+}
+
+void set_fault_odds(unsigned threads, unsigned memory)
+{
+    thread_fault_odds = threads;
+    memory_fault_odds = memory;
+}
+
+bool crew_os_thread_start(crew_os_thread **thread, size_t stack_size, crew_run_fn *body, void *arg)
+{
+    (void)stack_size;
+    bool starts = !chance(thread_fault_odds);
+    if (starts)
+        *thread = start_thread(body, arg);
+    crew_os_step();
+    return starts;
+}
+
+/* ---- Memory ---- */
+
+static void *allocate_filled(size_t size, size_t alignment, int fill)
+{
+    if (chance(memory_fault_odds))
+        return NULL;
+    void *bytes;
+    CHECK(block_count < MOST_BLOCKS && posix_memalign(&bytes, alignment, size) == 0);
+    blocks[block_count++] = (block){bytes, size, false};
+    return memset(bytes, fill, size);
+}
+
+void *crew_os_allocate(size_t size)
+{
+    return allocate_filled(size, _Alignof(max_align_t), FRESH_BYTE);
+}
+
+void *crew_os_allocate_lines(size_t size)
+{
+    return allocate_filled(size, CREW_CACHE_LINE, 0);
+}
+
+void *crew_os_map(size_t size)
+{
+    return crew_os_allocate_lines(size);
+}
+
+/* Without AddressSanitizer, freed memory is spoilt and kept, so that a late use still shows. */
+void crew_os_free(void *memory)
+{
+    if (!memory)
+        return;
+    block *found = blocks + block_count;
+    do
+        CHECK(found-- > blocks);
+    while (found->bytes != memory);
+    CHECK(!found->freed);
+    found->freed = true;
+    if (CREW_CHECKS_ADDRESSES)
+        free(memory);
+    else
+        memset(memory, FREED_BYTE, found->size);
+}
+
+void crew_os_unmap(void *memory, size_t size)
+{
+    (void)size;
+    crew_os_free(memory);
+}
+
+void check_memory_was_freed(void)
+{
+    for (const block *each = blocks; each < blocks + block_count; each++) {
+        if (!each->freed)
+            fail("leak: %zu bytes were never freed", each->size);
+        if (CREW_CHECKS_ADDRESSES)
+            continue;
+        if (each->bytes[0] != FREED_BYTE ||
+            memcmp(each->bytes, each->bytes + 1, each->size - 1) != 0)
+            fail("a block of %zu bytes was written to after it was freed", each->size);
+        free(each->bytes);
+    }
+}
+
+/* ---- The bell ---- */
+
+bool crew_os_bell_open(crew_os_bell *bell)
+{
+    bell->descriptor = 0;
+    return true;
+}
+
+void crew_os_bell_ring(const crew_os_bell *bell)
+{
+    (void)bell;
+    publish_to_others();
+    bell_is_rung = true;
+    crew_os_unpark_all(&bell_is_rung);
+}
+
+void crew_os_bell_hush(const crew_os_bell *bell)
+{
+    (void)bell;
+    bell_is_rung = false;
+}
+
+void crew_os_bell_close(const crew_os_bell *bell)
+{
+    crew_os_bell_hush(bell);
+}
+
+void await_bell(void)
+{
+    while (!bell_is_rung)
+        crew_os_park(&bell_is_rung, false, CREW_FOREVER);
+    learn_from_others();
+}
+
+/* ---- CPUs, fences, forks, signals and traits ---- */
+
+unsigned crew_os_affinity_count(void)
+{
+    return cpu_count;
+}
+
+unsigned crew_os_cpu_limit(void)
+{
+    return cpu_count;
+}
+
+unsigned crew_os_apply_quota(const char *root, unsigned cpus)
+{
+    (void)root;
+    return cpus;
+}
+
+bool crew_os_can_fence_others(void)
+{
+    return can_fence_others;
+}
+
+bool crew_os_watch_forks(void)
+{
+    return true;
+}
+
+int crew_os_shield(void)
+{
+    return 0;
+}
+
+void crew_os_unshield(int previous)
+{
+    (void)previous;
+}
+
+void crew_os_with_signals_blocked(crew_run_fn *body, void *arg)
+{
+    body(arg);
+}
+
+void crew_os_set_signal_mask(uint64_t unblocked)
+{
+    (void)unblocked;
+}
+
+void crew_os_traits_capture(crew_os_traits *traits, const unsigned *cpus, size_t count)
+{
+    (void)traits, (void)cpus, (void)count;
+}
+
+void crew_os_traits_adopt(const crew_os_traits *traits, const char *prefix, const char *suffix)
+{
+    (void)traits, (void)prefix, (void)suffix;
+}
+
+void crew_os_sharpen_timers(void)
+{
+}

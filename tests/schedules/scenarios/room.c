@@ -1,0 +1,126 @@
+/* The bound holds, and whoever waits for room gets it. */
+#include "scenarios/jobs.h"
+
+static size_t places;
+static bool released;
+
+static void create_small_pool(crew_overflow overflow)
+{
+    crew_config config = any_config();
+    config.queue_capacity = chance(4) ? choose(9) : choose(2);
+    config.overflow = overflow;
+    places = config.max_threads + config.queue_capacity;
+    create_pool(config);
+}
+
+static void submit_a_few(void)
+{
+    for (unsigned count = 1 + choose(4); count > 0; count--)
+        CHECK_OK(submit_somehow(pool, chance(2) ? lingering : NULL));
+}
+
+static void submit_impatiently(void)
+{
+    job *made = new_job(NULL, (crew_task){0});
+    crew_status status = crew_try_submit(pool, &made->task, short_time(), &made->future);
+    CHECK(note_submit(made, pool, status) == CREW_OK || status == CREW_FULL);
+    if (chance(2))
+        crew_future_cancel(made->future);
+}
+
+SCENARIO(blocked_submitters)
+{
+    create_small_pool(CREW_OVERFLOW_BLOCK);
+    for (unsigned count = 1 + choose(3); count > 0; count--)
+        meanwhile(chance(3) ? submit_impatiently : submit_a_few);
+    submit_a_few();
+    finish_pool();
+}
+
+static int holding_a_place(job *self)
+{
+    (void)self;
+    AWAIT(released);
+    return 0;
+}
+
+static void release_places(void)
+{
+    released = true;
+    spread_news();
+}
+
+static void submit_attendee(void)
+{
+    CHECK_OK(submit_somehow(pool, attending));
+}
+
+/* No attendee frees a place until all are in, so the places that come free must all be offered. */
+SCENARIO(room_is_passed_on)
+{
+    crew_config config = config_for_threads(2 + choose(2));
+    config.queue_capacity = 0;
+    create_pool(config);
+    call_meeting(config.max_threads);
+    for (unsigned i = 0; i < config.max_threads; i++)
+        CHECK_OK(submit_somehow(pool, holding_a_place));
+    if (chance(2))
+        meanwhile(submit_impatiently);
+    for (unsigned i = 0; i < config.max_threads; i++)
+        meanwhile(submit_attendee);
+    linger();
+    release_places();
+    await_meeting();
+    finish_pool();
+}
+
+SCENARIO(raising_the_bound_makes_room)
+{
+    crew_config config = config_for_threads(1);
+    config.queue_capacity = 0;
+    create_pool(config);
+    call_meeting(3);
+    meanwhile(submit_attendee);
+    meanwhile(submit_attendee);
+    meanwhile(submit_attendee);
+    linger();
+    config.max_threads = 3;
+    CHECK_OK(crew_configure(pool, &config));
+    await_meeting();
+    finish_pool();
+}
+
+static void fill_up(void)
+{
+    crew_status status;
+    while ((status = submit_somehow(pool, holding_a_place)) == CREW_OK)
+        CHECK(count_unended_jobs() <= places);
+    CHECK(status == CREW_FULL);
+    size_t contenders = 0;
+    for (const job *each = jobs; each < jobs + job_count; each++)
+        contenders += each->fate != REFUSED;
+    CHECK(contenders >= places);
+}
+
+SCENARIO(full_at_the_bound_exactly)
+{
+    create_small_pool(CREW_OVERFLOW_FAIL);
+    meanwhile(fill_up);
+    fill_up();
+    join_others();
+    CHECK(count_unended_jobs() == places);
+    release_places();
+    finish_pool();
+}
+
+SCENARIO(overflow_policies)
+{
+    create_small_pool(CREW_OVERFLOW_CALLER_RUNS + choose(3));
+    meanwhile(submit_a_few);
+    meanwhile(submit_impatiently);
+    submit_a_few();
+    submit_a_few();
+    join_others();
+    AWAIT(count_unended_jobs() == 0);
+    finish_pool();
+}

@@ -1,0 +1,198 @@
+/* Cancelling, helping, groups and continuations. */
+#include "scenarios/jobs.h"
+
+#include <crew/bulk.h>
+#include <crew/continuation.h>
+
+static job *target;
+static crew_group *group;
+
+static void unblock(void *arg)
+{
+    job *blocked = arg;
+    linger();
+    CHECK(blocked->running);
+    blocked->number++;
+    spread_news();
+}
+
+static int blocking_abroad(job *self)
+{
+    crew_on_cancel(unblock, self);
+    AWAIT(self->number > 0);
+    crew_on_cancel(NULL, NULL);
+    CHECK(self->number == 1);
+    return 1;
+}
+
+static void cancel_target(void)
+{
+    linger();
+    unsigned runs = target->runs;
+    if (crew_future_cancel(target->future))
+        CHECK(target->ending == CREW_TASK_CANCELLED && target->runs - runs <= target->task.retries);
+    await_future(target);
+}
+
+SCENARIO(cancel)
+{
+    static job_fn *const bodies[] = {NULL, lingering, failing, sleeping, blocking_abroad};
+    create_pool(any_config());
+    for (unsigned rounds = 2; rounds > 0; rounds--) {
+        if (chance(2))
+            CHECK_OK(submit_somehow(pool, lingering));
+        target = launch(pool, bodies[choose(5)], (crew_task){.retries = choose(3)});
+        meanwhile(cancel_target);
+        cancel_target();
+        join_others();
+    }
+    finish_pool();
+}
+
+/* The handle goes while the task may be at any point of its life. */
+SCENARIO(release_early)
+{
+    create_pool(any_config());
+    for (unsigned count = 3; count > 0; count--) {
+        job *made = launch(pool, NULL, (crew_task){0});
+        linger();
+        if (chance(2))
+            crew_future_cancel(made->future);
+        crew_future_release(made->future);
+        made->future = NULL;
+    }
+    finish_pool();
+}
+
+static crew_task assorted_task(void)
+{
+    return (crew_task){.delay = chance(4) ? short_time() : 0, .retries = choose(2)};
+}
+
+static int recursing(job *self)
+{
+    if (job_count > 6)
+        return chance(3);
+    const job *left = launch(self->executor, recursing, assorted_task());
+    const job *right = launch(self->executor, recursing, assorted_task());
+    await_future(left);
+    await_future(right);
+    return 0;
+}
+
+SCENARIO(helping)
+{
+    create_pool(any_config());
+    await_future(launch(pool, recursing, (crew_task){0}));
+    finish_pool();
+}
+
+static void await_group(void)
+{
+    learn_from_others();
+    unsigned known = job_count;
+    bool was_member[32];
+    for (unsigned i = 0; i < known; i++)
+        was_member[i] = jobs[i].task.group && jobs[i].fate == ACCEPTED;
+    CHECK_OK(crew_group_wait(group, CREW_FOREVER, NULL));
+    for (unsigned i = 0; i < known; i++)
+        CHECK(!was_member[i] || jobs[i].ending);
+}
+
+static int enrolling(job *self)
+{
+    for (unsigned count = job_count < 7 ? 1 + choose(2) : 0; count > 0; count--) {
+        crew_task member = assorted_task();
+        member.group = group;
+        CHECK_OK(submit(pool, new_job(chance(2) ? enrolling : failing, member)));
+    }
+    if (!self->task.group)
+        await_group();
+    return 0;
+}
+
+static void cancel_group(void)
+{
+    linger();
+    crew_group_cancel(group);
+}
+
+SCENARIO(groups)
+{
+    create_pool(any_config());
+    CHECK_OK(crew_group_create(&group));
+    const job *leader = launch(pool, enrolling, (crew_task){0});
+    if (chance(2)) {
+        launch(pool, sleeping, (crew_task){.group = group});
+        meanwhile(cancel_group);
+    }
+    await_group();
+    await_future(leader);
+    join_others();
+    crew_group_release(group);
+    finish_pool();
+}
+
+static crew_promise *promise;
+
+static void keep_promise(void)
+{
+    linger();
+    crew_promise_complete(promise, 0, NULL);
+}
+
+static int following(job *self)
+{
+    CHECK(crew_previous_outcome() && (self == jobs || self[-1].ending));
+    return 0;
+}
+
+SCENARIO(continuations)
+{
+    create_pool(any_config());
+    crew_future *promised;
+    CHECK_OK(crew_promise_create(&promise, &promised));
+    meanwhile(keep_promise);
+    crew_future *previous = promised;
+    for (unsigned links = 1 + choose(3); links > 0; links--) {
+        job *link = new_job(following, (crew_task){0});
+        CHECK_OK(
+            note_submit(link, pool, crew_future_then(previous, pool, &link->task, &link->future)));
+        previous = link->future;
+    }
+    if (chance(3))
+        crew_future_cancel(chance(2) ? promised : jobs[choose(job_count)].future);
+    crew_future_release(promised);
+    if (chance(3))
+        CHECK_OK(crew_shutdown(pool));
+    if (chance(2))
+        await_future(&jobs[job_count - 1]);
+    CHECK_OK(crew_destroy(pool));
+}
+
+static int invoking(job *self)
+{
+    (void)self;
+    enum { COUNT = 3 };
+    job *batch = &jobs[job_count];
+    crew_task tasks[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        tasks[i] = new_job(chance(2) ? lingering : failing, (crew_task){0})->task;
+    crew_duration timeout = chance(3) ? short_time() : CREW_FOREVER;
+    crew_status status = chance(3)   ? crew_submit_batch(pool, tasks, COUNT, NULL, NULL)
+                         : chance(2) ? crew_invoke_all(pool, tasks, COUNT, timeout, NULL)
+                                     : crew_invoke_any(pool, tasks, COUNT, timeout, NULL, NULL);
+    CHECK(status == CREW_OK || status == CREW_TIMEOUT);
+    for (int i = 0; i < COUNT; i++)
+        batch[i].executor = pool; /* any that was never submitted has no ending to count */
+    return 0;
+}
+
+SCENARIO(bulk_calls)
+{
+    create_pool(any_config());
+    if (chance(2))
+        launch(pool, invoking, (crew_task){0});
+    invoking(NULL);
+    finish_pool();
+}

@@ -1,0 +1,203 @@
+/* Every waiting task gets a thread, whatever the workers were in the middle of. */
+#include "scenarios/jobs.h"
+
+static unsigned threads;
+static crew_config settings;
+
+static void create_pool_for_meetings(void)
+{
+    threads = 1 + choose(3);
+    settings = config_for_threads(threads);
+    create_pool(settings);
+}
+
+static void hold_meetings(void)
+{
+    for (unsigned rounds = 1 + choose(3); rounds > 0; rounds--) {
+        hold_meeting(pool, threads);
+        linger();
+    }
+}
+
+SCENARIO(submit_against_park)
+{
+    threads = 1 + choose(3);
+    settings = config_for_threads(threads);
+    settings.core_threads = threads;
+    settings.core_times_out = false;
+    create_pool(settings);
+    hold_meetings();
+    finish_pool();
+}
+
+SCENARIO(submit_against_retire)
+{
+    threads = 1 + choose(2);
+    settings = config_for_threads(threads);
+    settings.core_times_out = true;
+    settings.keep_alive = short_time();
+    create_pool(settings);
+    hold_meetings();
+    hold_meetings();
+    finish_pool();
+}
+
+SCENARIO(grow_on_demand)
+{
+    create_pool_for_meetings();
+    hold_meetings();
+    finish_pool();
+}
+
+SCENARIO(grow_when_full)
+{
+    threads = 2 + choose(2);
+    settings = config_for_threads(threads);
+    settings.growth = CREW_GROW_WHEN_FULL;
+    settings.queue_capacity = 0;
+    create_pool(settings);
+    hold_meeting(pool, threads);
+    finish_pool();
+}
+
+/* The runners are fast by the time that they reach the attendees, and take them in one batch. */
+SCENARIO(batches_hide_nothing)
+{
+    threads = 2 + choose(2);
+    create_pool(config_for_threads(threads));
+    for (unsigned rounds = 2; rounds > 0; rounds--) {
+        call_meeting(threads);
+        for (unsigned tiny = 3 + choose(8); tiny > 0; tiny--)
+            CHECK_OK(submit(pool, new_bare_job(NULL)));
+        for (unsigned i = 0; i < threads; i++)
+            CHECK_OK(submit(pool, new_bare_job(attending)));
+        await_meeting();
+    }
+    finish_pool();
+}
+
+static void resize_and_restore(void)
+{
+    for (unsigned changes = 1 + choose(2); changes > 0; changes--) {
+        linger();
+        crew_config other = config_for_threads(1 + choose(3));
+        CHECK_OK(crew_configure(pool, &other));
+    }
+    linger();
+    CHECK_OK(crew_configure(pool, &settings));
+}
+
+SCENARIO(resize)
+{
+    create_pool_for_meetings();
+    meanwhile(resize_and_restore);
+    hold_meetings();
+    finish_pool();
+}
+
+static void pause_and_resume(void)
+{
+    linger();
+    CHECK_OK(crew_pause(pool));
+    linger();
+    CHECK_OK(crew_resume(pool));
+}
+
+SCENARIO(pause_briefly)
+{
+    create_pool_for_meetings();
+    meanwhile(pause_and_resume);
+    hold_meetings();
+    finish_pool();
+}
+
+static void send_dying_jobs(void)
+{
+    for (unsigned count = 1 + choose(3); count > 0; count--) {
+        linger();
+        CHECK_OK(chance(2) ? submit_somehow(pool, dying)
+                           : submit(pool, new_job(dying, (crew_task){.retries = 1})));
+    }
+}
+
+SCENARIO(thread_death)
+{
+    create_pool_for_meetings();
+    meanwhile(send_dying_jobs);
+    hold_meetings();
+    finish_pool();
+}
+
+static int start_unreliably(void *context, void **state)
+{
+    (void)context, (void)state;
+    linger();
+    if (chance(8))
+        exit_thread();
+    return chance(2);
+}
+
+static void submit_despite_failures(void)
+{
+    for (unsigned count = 1 + choose(3); count > 0; count--) {
+        linger();
+        crew_status status = submit_somehow(pool, chance(4) ? dying : NULL);
+        CHECK(status == CREW_OK || status == CREW_NO_THREAD);
+    }
+}
+
+SCENARIO(failing_thread_starts)
+{
+    settings = config_for_threads(1 + choose(3));
+    if (chance(2))
+        settings.hooks.thread_start = start_unreliably;
+    create_pool(settings);
+    set_fault_odds(choose(4), 0);
+    meanwhile(submit_despite_failures);
+    submit_despite_failures();
+    join_others();
+    AWAIT(count_unended_jobs() == 0);
+    finish_pool();
+}
+
+static int branching(job *self)
+{
+    for (int child = 0; child < 2 && job_count < 40; child++)
+        CHECK_OK(submit(self->executor, new_bare_job(branching)));
+    return 0;
+}
+
+static void look_at_counters(void)
+{
+    linger();
+    crew_wait_idle(pool, short_time());
+}
+
+/* Runners of tiny tasks lease their homes, and keep the lease when a task turns out to block. */
+SCENARIO(leases_hide_nothing)
+{
+    threads = 2 + choose(2);
+    create_pool(config_for_threads(threads));
+    CHECK_OK(submit(pool, new_bare_job(branching)));
+    meanwhile(chance(4) ? pause_and_resume : look_at_counters);
+    hold_meeting(pool, threads);
+    AWAIT(count_unended_jobs() == 0);
+    finish_pool();
+}
+
+/* While one worker keeps up with a stream, nobody is summoned, and a sleeper stands sentry. */
+SCENARIO(sentry_ends_with_the_stream)
+{
+    threads = 2 + choose(2);
+    settings = config_for_threads(threads);
+    create_pool(settings);
+    for (unsigned bursts = 2 + choose(4); bursts > 0; bursts--) {
+        for (unsigned tiny = 2 + choose(8); tiny > 0; tiny--)
+            CHECK_OK(submit(pool, new_bare_job(NULL)));
+        crew_sleep(choose(20) * CREW_MICROSECOND);
+    }
+    if (chance(3))
+        meanwhile(chance(2) ? send_dying_jobs : resize_and_restore);
+    hold_meeting(pool, threads);
+    finish_pool();
+}
