@@ -14,7 +14,9 @@ export DIR
 MAKEFLAGS += --no-print-directory
 
 need = scripts/need gcc libc6-dev cmake
-configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
+# For crew-admin, crewctl and two of the examples. The rest builds without them.
+want = scripts/need --optional libjansson-dev libncurses-dev zlib1g-dev pkg-config libuv1-dev
+configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE \
 	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF $(CMAKE_FLAGS)
 with_bench = -DCREW_BUILD_BENCH=ON -DCREW_BENCH_CONDA="$(abspath $(BUILD))/conda"
 build = cmake --build "$(BUILD)" --parallel $(JOBS)
@@ -22,19 +24,21 @@ build = cmake --build "$(BUILD)" --parallel $(JOBS)
 .PHONY: all demo test bench bench-programs install single-file package format lint clean help
 .NOTPARALLEL:
 
-all: ## build the libraries and the examples
+all: ## build the libraries, crewctl and the examples
 	@$(need)
+	@$(want)
 	@$(configure)
 	@$(build)
 
 demo: ## count the lines, words and bytes under DIR=... in parallel
 	@$(need)
-	@$(configure)
+	@$(configure) --log-level=WARNING
 	@$(build) --target count
 	@"$(BUILD)/examples/count" "$$DIR"
 
 test: ## build and run the tests
 	@$(need) libcmocka-dev
+	@$(want)
 	@$(configure) -DBUILD_TESTING=ON
 	@$(build)
 	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
@@ -61,11 +65,13 @@ single-file: ## generate crew.c and crew.h, to copy into a project
 package: override BUILD := $(BUILD)/package
 package: ## make a Debian package and a source archive
 	@$(need) dpkg-dev file
+	@$(want)
 	@$(configure) -DCMAKE_INSTALL_PREFIX=/usr
 	@$(build) --target package package_source
 
 lint: bench-programs ## check the format, and run each language's linter
 	@$(need) libcmocka-dev
+	@$(want)
 	@$(configure) -DBUILD_TESTING=ON $(with_bench)
 	@scripts/lint "$(BUILD)"
 

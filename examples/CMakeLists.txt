@@ -17,7 +17,7 @@ find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
     add_example(pipeline ZLIB::ZLIB)
 else()
-    message(STATUS "Leaving out examples/pipeline, which needs zlib")
+    message(NOTICE "Leaving out examples/pipeline, which needs zlib")
 endif()
 
 find_package(PkgConfig QUIET)
@@ -27,7 +27,7 @@ endif()
 if(libuv_FOUND)
     add_example(event_loop PkgConfig::libuv)
 else()
-    message(STATUS "Leaving out examples/event_loop, which needs libuv")
+    message(NOTICE "Leaving out examples/event_loop, which needs libuv")
 endif()
 
 # It runs until it is stopped. tests/admin mends it with crewctl.

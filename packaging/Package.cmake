@@ -4,7 +4,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The crew project")
 set(CPACK_PACKAGE_DESCRIPTION
     "crew brings Java's Executor framework to C. This package holds its shared and
-static libraries, headers and manual pages.")
+static libraries, headers, manual pages and crewctl.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

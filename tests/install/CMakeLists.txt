@@ -11,6 +11,11 @@ if(NOT APPLE)
         ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:crew> $<TARGET_FILE:crew_static>
         ${CREW_HEADERS})
 endif()
+if(TARGET crew::admin)
+    add_binary_test(exports.admin
+        ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:crew_admin>
+        $<TARGET_FILE:crew_admin_static> ${PROJECT_SOURCE_DIR}/include/crew/admin.h)
+endif()
 
 # A crew.h in which each of these structs stops short of the given field.
 set(older_structs

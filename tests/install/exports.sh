@@ -7,7 +7,7 @@ shift 2
 . "$(dirname "$0")/../examples/common.sh"
 
 echo "The shared library has a soname"
-readelf -d "$shared" | grep -q 'SONAME.*\[libcrew\.so\.[0-9]*\]' || fail "it has none"
+readelf -d "$shared" | grep -q 'SONAME.*\[libcrew[a-z-]*\.so\.[0-9]*\]' || fail "it has none"
 
 echo "It exports exactly the functions that the headers declare, each with a version"
 sed -n 's/^CREW_API .*[ *]\(crew_[a-z0-9_]*\)(.*/\1/p' "$@" | sort >declared
@@ -17,5 +17,5 @@ sed 's/@.*//' exported | sort | diff declared -
 
 echo "Every global name in the static library starts with crew_, or is the compiler's"
 nm -g --defined-only "$static" | awk 'NF == 3 { print $3 }' >global
-has global crew_post
+has global "$(head -n 1 declared)"
 if grep -Ev '^(crew_|__|DW\.ref\.)' global; then fail "those could clash with a program's"; fi

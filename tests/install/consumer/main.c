@@ -6,6 +6,11 @@
 #include <crew/parallel.h>
 #endif
 
+#ifdef WITH_ADMIN
+#include <crew/admin.h>
+#include <string.h>
+#endif
+
 #include "../expect.h"
 
 static void set(void *flag)
@@ -21,6 +26,11 @@ int main(void)
     expect(crew_create(&config, &pool) == CREW_OK);
     expect(crew_post(pool, set, &posted) == CREW_OK);
     expect(crew_fork_join(pool, set, &left, set, &right) == CREW_OK);
+#ifdef WITH_ADMIN
+    char *metrics;
+    expect(crew_admin_metrics(&metrics) == CREW_OK && strstr(metrics, "pool=\"crew\""));
+    free(metrics);
+#endif
     expect(crew_destroy(pool) == CREW_OK);
     expect(posted && left && right);
 
