@@ -1,11 +1,11 @@
-/* A plugin that uses a pool, its timers and a future, and leaves nothing running. */
+/* A plugin that uses a pool, its timers and futures, and leaves nothing running. */
 #include "expect.h"
 
 #include <crew/crew.h>
 
 #include <stdatomic.h>
 
-enum { POSTS = 1000 };
+enum { TASKS = 100 };
 
 static void count_run(void *runs)
 {
@@ -19,15 +19,16 @@ void plugin_work(void)
     atomic_int runs = 0;
     crew_executor *pool;
     expect(crew_create(NULL, &pool) == CREW_OK);
-    for (int i = 0; i < POSTS; i++)
-        expect(crew_post(pool, count_run, &runs) == CREW_OK);
 
-    crew_future *future;
-    crew_task timer = {.run = count_run, .arg = &runs, .delay = CREW_MICROSECOND};
-    expect(crew_submit(pool, &timer, &future) == CREW_OK);
-    expect(crew_future_wait(future, CREW_FOREVER, NULL) == CREW_OK);
-    crew_future_release(future);
+    /* Futures fill this thread's cache of tasks, and delays start the pool's timer thread. */
+    for (int i = 0; i < TASKS; i++) {
+        crew_future *future;
+        crew_task task = {.run = count_run, .arg = &runs, .delay = i % 2 * CREW_MICROSECOND};
+        expect(crew_submit(pool, &task, &future) == CREW_OK);
+        expect(crew_future_wait(future, CREW_FOREVER, NULL) == CREW_OK);
+        crew_future_release(future);
+    }
 
     expect(crew_destroy(pool) == CREW_OK);
-    expect(runs == POSTS + 1);
+    expect(runs == TASKS);
 }
