@@ -98,7 +98,7 @@ static void write_trace(const crew_admin_trace *trace, crew_text *text)
         crew_duration stopped = crew_now();
         crew_trace_stop(self.pool->view, write_run, &self);
         write_unfinished_runs(&self, stopped);
-        write_name(&self, "process_name", 0,
+        write_name(&self, "process_name", self.pool->id,
                    json_sprintf("%s%s", json_string_value(self.pool->name),
                                 self.runs == trace->share ? " (trace full)" : ""));
     }
