@@ -1,7 +1,10 @@
 /* What each request does, and what set accepts. */
 #include "common.h"
+#include "connection.h"
 
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #define RW CREW_ADMIN_READ_WRITE
 
@@ -195,4 +198,21 @@ TEST(a_malformed_request_is_told_the_form)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_reply(request(RW, "%s", cases[i][0]), CREW_VERDICT_INVALID, cases[i][1]);
     close_pool();
+}
+
+TEST(a_reply_that_is_not_read_is_dropped_after_ten_seconds)
+{
+    int ends[2];
+    expect(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+    while (write(ends[0], "unread", 6) > 0)
+        continue;
+    expect(write(ends[1], "{}\n", 3) == 3);
+    crew_connection connection = {0};
+    crew_connection_begin(&connection, ends[0], true);
+    for (int second = 0; second <= 10; second++, advance(SECOND)) {
+        crew_connection_advance(&connection, RW);
+        assert_int_equal(connection.phase, second < 10 ? CREW_SENDING : CREW_FINISHED);
+    }
+    close(ends[0]);
+    close(ends[1]);
 }
