@@ -189,6 +189,45 @@ TEST(driving_a_loop)
     sweep_everything(NULL, drive_a_loop);
 }
 
+static void destroy_a_loop_whose_timers_are_due(void)
+{
+    if (!made(crew_loop_create(&(crew_loop_config){.virtual_clock = true}, &pool), pool))
+        return;
+    expect_ok(crew_pause(pool));
+    for (int i = 0; i < 40; i++)
+        attempt(pool, PROBE(NEW_PROBE(0), .delay = SECOND));
+    expect_ok(crew_loop_advance(pool, SECOND));
+    close_pool();
+}
+
+TEST(destroying_a_loop)
+{
+    sweep_everything(NULL, destroy_a_loop_whose_timers_are_due);
+}
+
+static void share_a_thread_with_a_lane(void)
+{
+    if (!attempt_to_open(crew_single()))
+        return;
+    crew_executor *lane;
+    if (made(crew_lane_create(pool, 1, &lane), lane)) {
+        crew_future *futures[3];
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            futures[i] = attempt(lane, PROBE(NEW_PROBE(.sleep = MS), .name = "slow"));
+        settle();
+        attempt(pool, PROBE(NEW_PROBE(0), .priority = CREW_PRIORITY_HIGH));
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            expect_fate(futures[i], CREW_TASK_SUCCEEDED);
+        expect_ok(crew_destroy(lane));
+    }
+    close_after_recovery();
+}
+
+TEST(ending_a_lanes_turn)
+{
+    sweep_everything(NULL, share_a_thread_with_a_lane);
+}
+
 static size_t items_taken;
 
 static void take_in_order(void *queue)
