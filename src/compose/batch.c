@@ -16,6 +16,7 @@ static size_t push_bare_tasks(crew_engine *engine, const crew_task *tasks, size_
         crew_min(count, crew_min(crew_load(&shard->credit, relaxed), MOST_PUSHES_PER_LOCK));
     size_t pushed = 0;
     while (pushed < most && crew_task_is_bare(&tasks[pushed]) &&
+           tasks[pushed].priority == CREW_PRIORITY_NORMAL &&
            crew_fifo_push(&shard->fifo, (crew_slot){tasks[pushed].run, tasks[pushed].arg}))
         pushed++;
     bool must_summon = pushed > 0 && crew_spend_credit(engine, shard, pushed, CREW_WITHIN_BOUND);

@@ -18,6 +18,7 @@ static void trigger_continuation(crew_node *node, const crew_outcome *outcome)
 static void continue_after(crew_follower *follower, const crew_outcome *outcome)
 {
     crew_node *node = &crew_container_of(follower, crew_continuation, follower)->timed.node;
+    crew_node_prefetch_later(node);
     crew_node_lock(node);
     crew_node_change(node, CREW_HELD_BY_TRIGGER, 0);
     if (crew_node_phase(node) == CREW_PENDING)

@@ -102,13 +102,14 @@ static bool ancestor_has_work(const crew_engine *engine)
 static bool run_lane_task(crew_runner *runner)
 {
     return crew_runner_step(runner) ||
-           (runner->in_stream && !ancestor_has_work(runner->engine) &&
-            crew_runner_await_stream(runner) && crew_runner_step(runner));
+           (crew_runner_await_stream(runner, !ancestor_has_work(runner->engine)) &&
+            crew_runner_step(runner));
 }
 
 /* The clock is read after each task, or after more of them the shorter they prove. */
 static void run_lane_tasks(crew_runner *runner)
 {
+    runner->may_pause = true;
     crew_duration turn_start = crew_os_now();
     crew_duration stride_start = turn_start;
     for (unsigned stride = 1;;) {

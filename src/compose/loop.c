@@ -90,9 +90,7 @@ static void hold_loop_session(loop_executor *loop, crew_run_fn *body, crew_durat
 static void run_waiting_slots(void *arg)
 {
     loop_session *session = arg;
-    size_t slots = 0;
-    crew_for_each_shard (shard, &session->loop->engine)
-        slots += crew_fifo_length(&shard->fifo);
+    size_t slots = crew_count_slots(&session->loop->engine);
     while (slots-- > 0 && crew_runner_step(&session->runner)) {
     }
 }

@@ -212,7 +212,7 @@ crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
     return refused ? CREW_SHUT_DOWN : CREW_OK;
 }
 
-crew_shard *crew_shard_for(crew_engine *engine, int priority)
+crew_shard *crew_shard_for(crew_engine *engine, crew_priority priority)
 {
     if (crew_likely(priority == CREW_PRIORITY_NORMAL))
         return crew_own_shard(engine);
@@ -265,10 +265,10 @@ static crew_status reuse_stale_slot(crew_engine *engine, crew_node *node)
 crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
 {
     crew_engine *engine = crew_engine_of(node->host);
-    crew_request request = {engine, crew_shard_for(engine, node->priority), crew_slot_of_node(node),
-                            false};
+    crew_request request = {engine, crew_shard_for(engine, crew_node_priority(node)),
+                            crew_slot_of_node(node), false};
     /* One shard keeps timers in the order that they were due. */
-    if (crew_node_phase(node) == CREW_SCHEDULED && node->priority == CREW_PRIORITY_NORMAL)
+    if (crew_node_phase(node) == CREW_SCHEDULED && crew_node_priority(node) == CREW_PRIORITY_NORMAL)
         request.shard = crew_first_inbox(engine);
 
     crew_status status;

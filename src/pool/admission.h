@@ -74,7 +74,7 @@ bool crew_is_inside_estate(const crew_engine *engine);
 bool crew_refuses_new_tasks(const crew_engine *engine);
 
 /* The shard for the calling thread's tasks of this priority. */
-crew_shard *crew_shard_for(crew_engine *engine, int priority);
+crew_shard *crew_shard_for(crew_engine *engine, crew_priority priority);
 
 /* Records in a locked node that it has been admitted. */
 static inline void crew_mark_queued(crew_node *node, bool is_sampled)

@@ -13,36 +13,46 @@ static bool is_any_slot(crew_slot slot)
     return true;
 }
 
-static bool take_slot_from(crew_shard *shard, bool (*wanted)(crew_slot), crew_slot *slot)
+typedef struct taken_slot {
+    crew_slot slot;
+    crew_priority priority;
+} taken_slot;
+
+static bool take_slot_from(crew_engine *engine, crew_shard *shard, bool (*wanted)(crew_slot),
+                           taken_slot *taken)
 {
+    if (crew_fifo_length(&shard->fifo) == 0) {
+        crew_await_unlock(&shard->lock);
+        if (crew_fifo_length(&shard->fifo) == 0)
+            return false;
+    }
     crew_lock(&shard->lock);
-    bool taken = crew_fifo_take_first(&shard->fifo, wanted, slot);
+    bool found = crew_fifo_take_first(&shard->fifo, wanted, &taken->slot);
     crew_unlock(&shard->lock);
-    return taken;
+    taken->priority = crew_priority_of_shard(engine, shard);
+    return found;
 }
 
 /* Homes come before inboxes, since what has been moved home is older than what was left. */
-static bool take_least_urgent(crew_engine *engine, bool (*wanted)(crew_slot), crew_slot *slot)
+static bool take_least_urgent(crew_engine *engine, bool (*wanted)(crew_slot), taken_slot *taken)
 {
-    if (take_slot_from(crew_low_shard(engine), wanted, slot))
+    if (take_slot_from(engine, crew_low_shard(engine), wanted, taken))
         return true;
-    for (crew_shard *shard = crew_first_home(engine); shard < crew_low_shard(engine); shard++) {
-        crew_await_unlock(&shard->lock);
-        if (crew_fifo_length(&shard->fifo) > 0 && take_slot_from(shard, wanted, slot))
+    for (crew_shard *shard = crew_first_home(engine); shard < crew_low_shard(engine); shard++)
+        if (take_slot_from(engine, shard, wanted, taken))
             return true;
-    }
-    return take_slot_from(crew_high_shard(engine), wanted, slot);
+    return take_slot_from(engine, crew_high_shard(engine), wanted, taken);
 }
 
 /* Returns NULL for a stale slot. */
-static crew_node *claim_task(crew_engine *engine, crew_slot slot, crew_node *stand_in)
+static crew_node *claim_task(crew_engine *engine, taken_slot taken, crew_node *stand_in)
 {
-    if (!crew_slot_is_node(slot)) {
-        crew_node_stand_in(stand_in, &engine->host, slot.run, slot.arg);
+    if (!crew_slot_is_node(taken.slot)) {
+        crew_node_stand_in(stand_in, &engine->host, taken.slot.run, taken.slot.arg, taken.priority);
         return stand_in;
     }
-    if (crew_claim_node(slot.arg))
-        return slot.arg;
+    if (crew_claim_node(taken.slot.arg))
+        return taken.slot.arg;
     crew_tally(&engine->host, CREW_TALLY_PURGE);
     return NULL;
 }
@@ -50,22 +60,22 @@ static crew_node *claim_task(crew_engine *engine, crew_slot slot, crew_node *sta
 crew_node *crew_evict_oldest(crew_engine *engine, crew_node *stand_in)
 {
     crew_node *victim = NULL;
-    for (crew_slot slot; !victim && take_least_urgent(engine, is_task_slot, &slot);)
-        victim = claim_task(engine, slot, stand_in);
+    for (taken_slot taken; !victim && take_least_urgent(engine, is_task_slot, &taken);)
+        victim = claim_task(engine, taken, stand_in);
     return victim;
 }
 
-static void abandon_slot(crew_engine *engine, crew_slot slot, crew_status reason)
+static void abandon_slot(crew_engine *engine, taken_slot taken, crew_status reason)
 {
-    if (crew_slot_is_errand(slot)) {
-        crew_errand *errand = slot.arg;
+    if (crew_slot_is_errand(taken.slot)) {
+        crew_errand *errand = taken.slot.arg;
         crew_tally(&engine->host, crew_errand_frees(errand));
         errand->call(errand, reason);
         crew_tally(&engine->host, CREW_TALLY_SETTLE);
         return;
     }
     crew_node stand_in;
-    crew_node *node = claim_task(engine, slot, &stand_in);
+    crew_node *node = claim_task(engine, taken, &stand_in);
     if (node)
         crew_drop(node, CREW_TASK_CANCELLED, reason == CREW_SHUT_DOWN ? 0 : (int)reason);
 }
@@ -73,14 +83,14 @@ static void abandon_slot(crew_engine *engine, crew_slot slot, crew_status reason
 void crew_abandon_backlog(crew_engine *engine, crew_status reason)
 {
     for (;;) {
-        crew_slot slot;
+        taken_slot taken;
         crew_mutex_lock(&engine->mutex);
-        bool taken = (reason == CREW_SHUT_DOWN || engine->unstaffed) &&
-                     take_least_urgent(engine, is_any_slot, &slot);
+        bool found = (reason == CREW_SHUT_DOWN || engine->unstaffed) &&
+                     take_least_urgent(engine, is_any_slot, &taken);
         crew_mutex_unlock(&engine->mutex);
-        if (!taken)
+        if (!found)
             return;
-        abandon_slot(engine, slot, reason);
+        abandon_slot(engine, taken, reason);
     }
 }
 

@@ -116,7 +116,7 @@ struct crew_engine {
     /* The kind keeps these up to date. */
     unsigned occupants; /* threads that termination waits for */
     bool understaffed;  /* submits must go through `staff` */
-    bool unstaffed;     /* nobody will run what is queued */
+    bool unstaffed;     /* nobody will run what is queued, and nobody is on the way */
     size_t soft_limit;  /* more places than this call for `stretch` */
     size_t hard_limit;  /* at this many it is full */
 
@@ -222,6 +222,14 @@ static inline crew_shard *crew_first_inbox(const crew_engine *engine)
 static inline crew_shard *crew_low_shard(const crew_engine *engine)
 {
     return crew_first_inbox(engine) + engine->inboxes;
+}
+
+static inline crew_priority crew_priority_of_shard(const crew_engine *engine,
+                                                   const crew_shard *shard)
+{
+    return shard == crew_high_shard(engine)  ? CREW_PRIORITY_HIGH
+           : shard == crew_low_shard(engine) ? CREW_PRIORITY_LOW
+                                             : CREW_PRIORITY_NORMAL;
 }
 
 #define crew_for_each_shard(shard, engine)                                                         \

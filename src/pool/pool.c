@@ -3,6 +3,7 @@
 
 #include "os/sized.h"
 #include "pool/admission.h"
+#include "pool/backlog.h"
 #include "pool/config.h"
 #include "pool/tally.h"
 #include "task/stop.h"
@@ -155,6 +156,7 @@ crew_status crew_configure_sized(crew_executor *executor, const crew_config *con
     crew_engine *engine = executor->engine;
     crew_pool *pool = crew_pool_of(engine);
     crew_engine_retain(engine);
+    crew_sweep_stale_slots(engine); /* they are no reason to start threads */
     crew_mutex_lock(&engine->mutex);
     bool may_outgrow = ours.max_threads > pool->config.max_threads ||
                        ours.queue_capacity < pool->config.queue_capacity;

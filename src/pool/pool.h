@@ -98,6 +98,9 @@ crew_status crew_pool_launch(crew_pool *pool);
 crew_status crew_pool_staff(crew_engine *engine, bool *must_summon);
 bool crew_pool_stretch(crew_engine *engine);
 
+/* Cancels what waits if the pool has no thread. Takes no lock held. */
+void crew_pool_abandon_if_stranded(crew_pool *pool);
+
 /* When an idle worker should think about retiring. */
 crew_duration crew_pool_patience(const crew_pool *pool);
 

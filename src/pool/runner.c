@@ -13,8 +13,9 @@
 #define ROUND_DURATION (20 * CREW_MICROSECOND)
 
 /* A runner that keeps up with a stream of tiny tasks takes them one by one from under the
- * submitter's hands, which slows both. Standing back for this long lets a batch gather. */
-#define STREAM_PAUSE (2 * CREW_MICROSECOND)
+ * submitter's hands, which slows both. Standing back lets a batch gather. */
+#define SHORTEST_PAUSE CREW_MICROSECOND
+#define LONGEST_PAUSE (8 * CREW_MICROSECOND)
 
 #ifndef CREW_PACE_WINDOW
 #define CREW_PACE_WINDOW 64
@@ -40,7 +41,7 @@ unsigned crew_assign_inbox(void)
 
 void crew_pace_reset(crew_pace *pace)
 {
-    *pace = (crew_pace){.batch = 1, .window_left = 2};
+    *pace = (crew_pace){.batch = 1, .window_left = 2, .pause = SHORTEST_PAUSE};
 }
 
 static bool runs_tiny_tasks(const crew_runner *runner)
@@ -142,7 +143,13 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
         runner->home->fresh = 0;
     }
     crew_unlock(&victim->lock);
-    runner->in_stream = length > 1;
+    runner->pace.stream =
+        length > 1 && (haul == length - 1 || length == 2) && victim != runner->home ? victim : NULL;
+    /* Someone may be waiting for a node, so only a stream of posts earns longer pauses. */
+    bool lengthens = taken && runner->pace.stream && !crew_slot_is_node(*slot);
+    runner->pace.pause =
+        lengthens ? crew_min(2 * runner->pace.pause, LONGEST_PAUSE) : SHORTEST_PAUSE;
+    crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
     if (!hauls)
         return taken;
     /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
@@ -171,6 +178,23 @@ static bool lock_without_waiting_long(crew_shard *shard)
     return false;
 }
 
+/* In a chain of tiny tasks, each submitted by the one before, stealing the one link that waits
+ * would only drag the chain from one CPU to another. */
+static bool is_left_to_its_owner(crew_runner *runner, const crew_shard *victim)
+{
+    crew_engine *engine = runner->engine;
+    if (victim == runner->home || victim >= crew_first_inbox(engine) ||
+        crew_fifo_length(&victim->fifo) > 1)
+        return false;
+    uint64_t settled = crew_load(&victim->settled, relaxed);
+    crew_dawdle(SHORTEST_PAUSE);
+    if (crew_load(&victim->settled, relaxed) - settled < 2 || crew_fifo_length(&victim->fifo) > 1)
+        return false;
+    crew_store(&engine->caught_up_at, crew_os_now(), relaxed);
+    runner->stood_back = true;
+    return true;
+}
+
 /* Goes round the homes and inboxes. With `skipped`, it passes any whose holder seems preempted. */
 static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
 {
@@ -180,7 +204,7 @@ static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
     for (unsigned looked = 0; looked < count; looked++) {
         crew_shard *victim = crew_first_home(engine) + index;
         index = index + 1 == count ? 0 : index + 1;
-        if (crew_fifo_length(&victim->fifo) == 0)
+        if (crew_fifo_length(&victim->fifo) == 0 || is_left_to_its_owner(runner, victim))
             continue;
         if (!skipped) {
             crew_lock(&victim->lock);
@@ -203,18 +227,33 @@ static bool take_normal(crew_runner *runner, crew_slot *slot)
            (must_wait && take_in_turn(runner, slot, NULL));
 }
 
+/* The stream's own shard was emptied a moment ago, and a look would take it from its submitter. */
+static bool has_caught_up_with_stream(const crew_runner *runner)
+{
+    if (!runner->pace.stream || !runner->may_pause || !runs_tiny_tasks(runner))
+        return false;
+    crew_for_each_shard (shard, runner->engine)
+        if (shard != runner->pace.stream && crew_fifo_length(&shard->fifo) > 0)
+            return false;
+    return true;
+}
+
 CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *slot)
 {
     crew_engine *engine = runner->engine;
     pay_dues(runner);
-    if (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
-        take_from(runner, crew_low_shard(engine), slot)) {
+    runner->stood_back = false;
+    if (!has_caught_up_with_stream(runner) &&
+        (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
+         take_from(runner, crew_low_shard(engine), slot))) {
+        runner->away = crew_node_priority(&runner->posted) != CREW_PRIORITY_NORMAL;
         if (runner->searching) {
             runner->searching = false;
             crew_stop_searching(engine);
         }
         return true;
     }
+    runner->away = true;
     crew_lease_give_up();
     /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
     if (crew_flags(engine) & CREW_WATCHED)
@@ -227,7 +266,7 @@ CREW_IN_LINE bool take_slot(crew_runner *runner, crew_slot *slot)
     if (crew_unlikely(crew_runner_is_forked(runner)))
         return false;
     bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && close_pace_window(runner);
-    bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->searching &&
+    bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->away &&
                       crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
     return (crew_likely(stays_home) && visit_home(runner, slot)) ||
            take_from_anywhere(runner, slot);
@@ -331,27 +370,29 @@ void crew_runner_drain(crew_runner *runner)
     }
 }
 
-bool crew_runner_await_stream(crew_runner *runner)
+bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu)
 {
-    if (!runner->in_stream)
+    if (!runner->pace.stream)
         return false;
-    runner->in_stream = false;
+    runner->pace.stream = NULL;
     if (runs_tiny_tasks(runner))
         crew_store(&runner->engine->caught_up_at, runner->pace.window_start, relaxed);
-    crew_dawdle(STREAM_PAUSE);
+    if (can_spare_cpu)
+        crew_dawdle(runner->pace.pause);
     return true;
 }
 
 void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching)
 {
     crew_run_open(&runner->run, &engine->host, true);
-    crew_node_stand_in(&runner->posted, &engine->host, NULL, NULL);
+    crew_node_stand_in(&runner->posted, &engine->host, NULL, NULL, CREW_PRIORITY_NORMAL);
     crew_pace_reset(&runner->pace);
     runner->engine = engine;
     runner->home = home;
     runner->owed = 0;
     runner->searching = searching;
-    runner->in_stream = false;
+    runner->away = true;
+    runner->may_pause = runner->stood_back = false;
     runner->next_victim = 0;
     runner->outer = crew_innermost_runner;
     crew_activity_init(&runner->own_activity);

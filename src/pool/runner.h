@@ -13,15 +13,19 @@ typedef struct crew_pace {
     bool newest_first;    /* of the tasks submitted at home, so that a tree of them stays small */
     unsigned window_left; /* takes until the next look at the clock */
     crew_duration window_start, last_round;
+    const crew_shard *stream; /* where it last took all of several tasks, or NULL */
+    crew_duration pause;      /* how long to let the next batch gather there */
 } crew_pace;
 
 typedef struct crew_runner {
     crew_run run;
     crew_engine *engine;
     crew_shard *home;
-    unsigned owed;  /* events of the last task, to be tallied under the next lock that it takes */
-    bool searching; /* it counts as a searcher until it finds a task */
-    bool in_stream; /* the last shard that it took from held several tasks */
+    unsigned owed;   /* events of the last task, to be tallied under the next lock that it takes */
+    bool searching;  /* it counts as a searcher until it finds a task */
+    bool away;       /* its last take was not of a task of normal priority */
+    bool may_pause;  /* its owner calls crew_runner_await_stream when it runs dry */
+    bool stood_back; /* it ran dry by leaving a task to a runner that is about to take it */
     crew_pace pace;
     unsigned next_victim;
     struct crew_runner *outer;
@@ -59,8 +63,9 @@ bool crew_runner_step(crew_runner *runner);
 /* Runs tasks until there is none to take. */
 void crew_runner_drain(crew_runner *runner);
 
-/* For a runner that has run dry. Pauses and returns true if more tasks seem to be on their way. */
-bool crew_runner_await_stream(crew_runner *runner);
+/* For a runner that has run dry. Returns whether more tasks seem to be on their way, and gives them
+ * time to gather if it can spare the CPU. */
+bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu);
 
 static inline bool crew_runner_is_forked(const crew_runner *runner)
 {

@@ -32,8 +32,8 @@ void crew_pool_refresh(crew_pool *pool)
                            ? config->max_threads
                            : crew_min(pool->threads, config->max_threads);
     size_t soft_limit = places_for(counted, config->queue_capacity);
-    engine->unstaffed = crew_running_threads(pool) == 0;
-    engine->understaffed = engine->unstaffed || is_below_core(pool);
+    engine->unstaffed = pool->threads == 0;
+    engine->understaffed = crew_running_threads(pool) == 0 || is_below_core(pool);
     if (engine->understaffed || soft_limit < engine->soft_limit)
         crew_revoke_credit(engine);
     engine->soft_limit = soft_limit;
@@ -113,6 +113,28 @@ crew_status crew_pool_launch(crew_pool *pool)
     return started ? CREW_OK : CREW_NO_THREAD;
 }
 
+static void await_a_launch(crew_pool *pool)
+{
+    pool->launch_watchers++;
+    crew_mutex_await(&pool->engine.mutex, &pool->launches, CREW_FOREVER);
+    pool->launch_watchers--;
+}
+
+/* A launch that is under way may yet save the tasks, and its failure is not its maker's concern. */
+void crew_pool_abandon_if_stranded(crew_pool *pool)
+{
+    crew_engine *engine = &pool->engine;
+    for (bool stranded = true; stranded;) {
+        crew_mutex_lock(&engine->mutex);
+        while (crew_running_threads(pool) == 0 && pool->launching > 0)
+            await_a_launch(pool);
+        stranded = engine->unstaffed && crew_has_slots(engine);
+        crew_mutex_unlock(&engine->mutex);
+        if (stranded)
+            crew_abandon_backlog(engine, CREW_NO_THREAD);
+    }
+}
+
 crew_status crew_pool_staff(crew_engine *engine, bool *must_summon)
 {
     (void)must_summon;
@@ -124,13 +146,11 @@ crew_status crew_pool_staff(crew_engine *engine, bool *must_summon)
             tried = true;
             status = crew_pool_launch(pool);
         }
-        if (!engine->unstaffed)
+        if (crew_running_threads(pool) > 0)
             return CREW_OK;
         if (pool->launching == 0)
             return status;
-        pool->launch_watchers++;
-        crew_mutex_await(&engine->mutex, &pool->launches, CREW_FOREVER);
-        pool->launch_watchers--;
+        await_a_launch(pool);
     }
     return CREW_SHUT_DOWN;
 }
@@ -169,7 +189,11 @@ bool crew_pool_try_retire(crew_worker *worker)
 {
     crew_pool *pool = worker->pool;
     crew_engine *engine = &pool->engine;
-    if (crew_running_threads(pool) == 1 && !engine->finishing) {
+    unsigned running = crew_running_threads(pool);
+    bool can_be_restarted =
+        (crew_flags(engine) & CREW_PAUSED) && running > 1 && pool->config.growth == CREW_GROW_FIRST;
+    /* A task may have been admitted on the strength of this worker. */
+    if (running <= pool->config.max_threads && !can_be_restarted && !engine->finishing) {
         crew_revoke_credit(engine);
         if (crew_has_slots(engine))
             return false;
@@ -199,5 +223,5 @@ void crew_pool_replace(crew_worker *worker)
     else
         crew_pool_rouse_idle(pool);
     crew_mutex_unlock(&engine->mutex);
-    crew_abandon_backlog(engine, CREW_NO_THREAD);
+    crew_pool_abandon_if_stranded(pool);
 }

@@ -17,13 +17,13 @@ typedef struct crew_submission {
     enum { CREW_TO_QUEUE, CREW_TO_AGENDA, CREW_TO_CALLER, CREW_TO_DISCARD, CREW_TO_CANCEL } route;
 } crew_submission;
 
-/* Whether a slot can hold the whole task. */
+/* Whether a slot can hold the whole task. Its shard says what its priority is. */
 static inline bool crew_task_is_bare(const crew_task *task)
 {
     uintptr_t pointers = (uintptr_t)task->call | (uintptr_t)task->done | (uintptr_t)task->name |
                          (uintptr_t)task->group;
     crew_duration times = task->start_within | task->time_limit | task->delay | task->period;
-    return task->run && !pointers && !times && !(task->priority | task->retries | task->repeat);
+    return task->run && !pointers && !times && !(task->retries | task->repeat);
 }
 
 /* Returns `theirs` if it has this library's layout, else a copy in *ours, or NULL if it is bad. */

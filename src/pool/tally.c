@@ -6,24 +6,27 @@
 #include "pool/lifecycle.h"
 #include "pool/runner.h"
 
-static size_t count_slots(const crew_engine *engine, size_t *stale)
+size_t crew_count_slots(const crew_engine *engine)
 {
     size_t slots = 0;
-    uint32_t stale_sum = 0;
-    crew_for_each_shard (shard, engine) {
+    crew_for_each_shard (shard, engine)
         slots += crew_fifo_length(&shard->fifo);
-        stale_sum += crew_load(&shard->stale, relaxed);
-    }
-    *stale = stale_sum > INT32_MAX ? 0 : crew_min(stale_sum, slots); /* the sum is no snapshot */
     return slots;
+}
+
+static size_t count_stale_slots(const crew_engine *engine)
+{
+    uint32_t stale = 0;
+    crew_for_each_shard (shard, engine)
+        stale += crew_load(&shard->stale, relaxed);
+    return stale > INT32_MAX ? 0 : stale; /* the sum is no snapshot, and can be negative */
 }
 
 /* Sweeping only when half of the slots are stale makes its cost constant per slot removed. */
 static void consider_sweeping(crew_engine *engine)
 {
-    size_t stale;
-    size_t slots = count_slots(engine, &stale);
-    if (stale > 0 && stale >= slots / 2)
+    size_t stale = count_stale_slots(engine);
+    if (stale > 0 && stale >= crew_count_slots(engine) / 2)
         crew_sweep_stale_slots(engine);
 }
 
@@ -67,9 +70,8 @@ bool crew_is_idle(crew_engine *engine)
 
 size_t crew_count_queued(const crew_engine *engine)
 {
-    size_t stale;
-    size_t slots = count_slots(engine, &stale);
-    size_t uncounted = stale + crew_load(&engine->invitations, relaxed);
+    size_t slots = crew_count_slots(engine);
+    size_t uncounted = count_stale_slots(engine) + crew_load(&engine->invitations, relaxed);
     return slots - crew_min(uncounted, slots);
 }
 

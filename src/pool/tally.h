@@ -10,6 +10,8 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
 /* Whether every task that has entered has settled. */
 bool crew_is_idle(crew_engine *engine);
 
+size_t crew_count_slots(const crew_engine *engine);
+
 /* What is in the queue and holds a place. */
 size_t crew_count_queued(const crew_engine *engine);
 

@@ -1,6 +1,5 @@
 /* Sending idle workers to sleep, and calling them back. coverage.h says why no call is lost. */
 #include "os/deadline.h"
-#include "pool/backlog.h"
 #include "pool/coverage.h"
 #include "pool/pool.h"
 #include "pool/sampling.h"
@@ -51,20 +50,19 @@ void crew_pool_summon(crew_engine *engine)
 {
     crew_pool *pool = crew_pool_of(engine);
     crew_word *sleeper = NULL;
-    bool stranded = false;
+    bool failed = false;
     crew_mutex_lock(&engine->mutex);
     if (crew_load(&engine->coverage, seq_cst) == 0) {
         if (!crew_list_is_empty(&pool->idle))
             sleeper = summon_newest_sleeper(pool);
-        else if (pool->preparing == 0 ? crew_sees_work(engine)
-                                      : crew_count_queued(engine) > pool->preparing)
-            stranded = crew_pool_launch(pool) != CREW_OK && engine->unstaffed;
+        else if (crew_count_slots(engine) > pool->preparing)
+            failed = crew_pool_launch(pool) != CREW_OK;
     }
     crew_mutex_unlock(&engine->mutex);
     if (sleeper)
         crew_os_unpark_one(sleeper);
-    if (stranded)
-        crew_abandon_backlog(engine, CREW_NO_THREAD);
+    if (failed)
+        crew_pool_abandon_if_stranded(pool);
 }
 
 void crew_pool_rouse_idle(crew_pool *pool)
@@ -80,14 +78,14 @@ void crew_pool_rouse_idle(crew_pool *pool)
 static bool poll_for_work(crew_worker *worker)
 {
     crew_engine *engine = &worker->pool->engine;
-    if (crew_load(&engine->coverage, relaxed) >= 2 * CREW_SEARCHER)
+    if (crew_load(&engine->coverage, relaxed) >= 2 * CREW_SEARCHER || worker->runner.stood_back)
         return false;
-    if (worker->spins.skips == 0)
-        crew_runner_await_stream(&worker->runner);
+    crew_runner_await_stream(&worker->runner, worker->spins.skips == 0);
     crew_spin spin = crew_spin_start(&worker->spins, CREW_FOREVER);
-    while (!(crew_flags(engine) & CREW_GATE_SHUT) && crew_spin_again(&spin))
+    do
         if (crew_sees_work(engine))
             return true;
+    while (!(crew_flags(engine) & CREW_GATE_SHUT) && crew_spin_again(&spin));
     return false;
 }
 
@@ -103,8 +101,8 @@ static crew_duration consider_retiring(crew_worker *worker, crew_duration *idle_
         *idle_since = now;
     if (now - *idle_since < patience)
         return crew_after(*idle_since, patience);
-    if (!crew_pool_try_retire(worker))
-        return CREW_FOREVER;
+    if (!crew_pool_try_retire(worker)) /* a resume has every idle worker think again */
+        return crew_flags(&pool->engine) & CREW_PAUSED ? CREW_FOREVER : now + CREW_MILLISECOND;
     stop_idling(worker);
     return 0;
 }

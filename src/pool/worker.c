@@ -52,6 +52,7 @@ static void work_until_retired(void *arg)
     if (!prepare_worker(worker))
         return;
     crew_runner *runner = &worker->runner;
+    runner->may_pause = true;
     do {
         note_busy(runner, true);
         crew_runner_drain(runner);

@@ -39,6 +39,16 @@ static inline void crew_list_remove(crew_link *link)
     crew_list_init(link);
 }
 
+/* Moves all the items of `from` to the end of `head`. `from` is not empty. */
+static inline void crew_list_splice(crew_link *head, crew_link *from)
+{
+    from->next->previous = head->previous;
+    head->previous->next = from->next;
+    from->previous->next = head;
+    head->previous = from->previous;
+    crew_list_init(from);
+}
+
 /* Moves link from whatever list it is in to the end of this one. */
 static inline void crew_list_move_to_end(crew_link *head, crew_link *link)
 {

@@ -4,6 +4,12 @@
 #include "task/end.h"
 #include "task/run.h"
 
+/* A thread that goes through a row of futures and catches up with the worker would take each node
+ * from under its hands. Standing back for this long lets the worker get ahead again. */
+#define CHASE_PAUSE CREW_MICROSECOND
+
+static CREW_THREAD_LOCAL bool last_future_was_ready;
+
 static bool is_own_task(const crew_node *node)
 {
     for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer)
@@ -24,6 +30,9 @@ CREW_OUT_OF_LINE static crew_status await_node(crew_node *node, crew_duration ti
     bool may_help = timeout == CREW_FOREVER && crew_serves(node->host);
     crew_duration deadline = crew_deadline(timeout);
     crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
+    if (last_future_was_ready && !may_help && deadline != 0)
+        crew_dawdle(CHASE_PAUSE);
+    last_future_was_ready = false;
     for (bool in_time = deadline != 0;;) {
         crew_end_deferred();
         while (!crew_node_is_ready(node) && !(may_help && looks_queued(node)) &&
@@ -54,7 +63,13 @@ crew_status crew_future_wait_sized(crew_future *future, crew_duration timeout_ns
         return CREW_INVALID;
     if (crew_node_is_forked(future))
         return CREW_FORKED;
-    crew_status status = crew_node_is_ready(future) ? CREW_OK : await_node(future, timeout_ns);
+    crew_status status = CREW_OK;
+    if (crew_node_is_ready(future)) {
+        last_future_was_ready = true;
+        crew_node_prefetch_later(future);
+    } else {
+        status = await_node(future, timeout_ns);
+    }
     if (status == CREW_OK && outcome) {
         crew_outcome result = crew_node_outcome(future);
         crew_copy_sized(outcome, size, &result, sizeof result);

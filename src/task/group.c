@@ -6,37 +6,90 @@
 #include "task/end.h"
 #include "task/run.h"
 
+/* Submitters add members to `joining` while runners remove them from the other lists, each side
+ * under a lock of its own. A node notes the round in which it joined, and a round ends when the
+ * runners' side takes in the whole of `joining`: so one that is needed there can be taken in first.
+ */
 struct crew_group {
-    uint16_t generation;
-    crew_spinlock lock; /* guards the rest; the atomics may be read without it */
-    atomic_bool cancelled;
-    unsigned users;  /* the handle, and cancels in progress, whose callbacks may release it */
-    bool awaited;    /* a thread may be parked on `changes` until there are no members */
-    bool has_helper; /* or until one is queued */
-    crew_word changes;
-    atomic_size_t members;
+    _Alignas(CREW_CACHE_LINE) crew_spinlock lock; /* guards this part; taken before join_lock */
+    unsigned users; /* the handle, and cancels in progress, whose callbacks may release it */
+    bool awaited;   /* a thread may be parked on `changes` until there are no members */
+    uint8_t round;
+    size_t members; /* in the lists below */
     crew_outcome outcome;
-
-    /* Every member is in one of these, so that neither helping nor cancelling looks twice. */
+    /* A member is in one of these, so that neither helping nor cancelling looks at it twice. */
     crew_link maybe_queued, not_queued, told_to_stop;
+
+    _Alignas(CREW_CACHE_LINE) crew_spinlock join_lock; /* guards this part */
+    uint16_t generation;
+    atomic_bool cancelled; /* may be read without it */
+    bool has_helper;       /* a thread may be parked on `changes` until a member is queued */
+    uint8_t joining_round; /* the same as `round` */
+    size_t joining_count;
+    crew_link joining;
+    crew_word changes; /* moves when the last member leaves, or a helper has something to do */
 };
+
+enum { GROUP_ROUND_MASK = 63 };
 
 static crew_node *first_member(const crew_link *list)
 {
     return crew_container_of(list->next, crew_node, in_group);
 }
 
-/* Frees the group if that was its last use. */
-static void unlock_group(crew_group *group, bool wake)
+/* Needs both locks. */
+static void end_joining_round(crew_group *group)
 {
-    bool unused = group->users == 0 && crew_load(&group->members, relaxed) == 0;
-    crew_word *changes = &group->changes;
-    if (wake) {
-        group->awaited = group->has_helper = false;
-        crew_count(changes, 1);
+    if (group->joining_count == 0)
+        return;
+    crew_list_splice(&group->maybe_queued, &group->joining);
+    group->members += group->joining_count;
+    group->joining_count = 0;
+    group->round = group->joining_round = (group->round + 1) & GROUP_ROUND_MASK;
+}
+
+static void take_in_joiners(crew_group *group)
+{
+    crew_spin_lock(&group->join_lock);
+    end_joining_round(group);
+    crew_spin_unlock(&group->join_lock);
+}
+
+static void lock_group_for(crew_group *group, const crew_node *member)
+{
+    crew_spin_lock(&group->lock);
+    if (member->group_round == group->round)
+        take_in_joiners(group);
+}
+
+/* Needs join_lock, and unlocks it. */
+static void unlock_and_tell_helpers(crew_group *group, bool has_news)
+{
+    bool wakes = has_news && group->has_helper;
+    if (wakes) {
+        group->has_helper = false;
+        crew_count(&group->changes, 1);
     }
+    crew_spin_unlock(&group->join_lock);
+    if (wakes)
+        crew_os_unpark_all(&group->changes);
+}
+
+/* If the group is empty, tells its waiters, and frees it if it has no user. */
+static void unlock_shrunken_group(crew_group *group)
+{
+    if (group->members == 0) {
+        crew_spin_lock(&group->join_lock);
+        end_joining_round(group);
+        crew_count(&group->changes, group->members == 0);
+        crew_spin_unlock(&group->join_lock);
+    }
+    bool wakes = group->members == 0 && group->awaited;
+    bool unused = group->members == 0 && group->users == 0;
+    crew_word *changes = &group->changes;
+    group->awaited = group->awaited && !wakes;
     crew_spin_unlock(&group->lock);
-    if (wake)
+    if (wakes)
         crew_os_unpark_all(changes);
     if (unused)
         crew_os_free(group);
@@ -45,18 +98,19 @@ static void unlock_group(crew_group *group, bool wake)
 static void stop_using_group(crew_group *group)
 {
     group->users--;
-    unlock_group(group, false);
+    unlock_shrunken_group(group);
 }
 
 crew_status crew_group_create(crew_group **group)
 {
     if (!group)
         return CREW_INVALID;
-    *group = crew_os_watch_forks() ? crew_os_allocate(sizeof **group) : NULL;
+    *group = crew_os_watch_forks() ? crew_os_allocate_lines(sizeof **group) : NULL;
     if (!*group)
         return CREW_NO_MEMORY;
     **group = (crew_group){
         .generation = crew_os_generation, .users = 1, .outcome = {.ending = CREW_TASK_SUCCEEDED}};
+    crew_list_init(&(*group)->joining);
     crew_list_init(&(*group)->maybe_queued);
     crew_list_init(&(*group)->not_queued);
     crew_list_init(&(*group)->told_to_stop);
@@ -73,34 +127,35 @@ crew_status crew_group_check(const crew_group *group)
 bool crew_group_join(crew_node *node)
 {
     crew_group *group = node->group;
-    bool queued = crew_node_phase(node) == CREW_QUEUED;
-    crew_spin_lock(&group->lock);
+    crew_spin_lock(&group->join_lock);
     bool open = !crew_load(&group->cancelled, relaxed);
-    crew_count(&group->members, 1);
-    crew_list_append(queued ? &group->maybe_queued : &group->not_queued, &node->in_group);
-    unlock_group(group, queued && group->has_helper);
+    node->group_round = group->joining_round & GROUP_ROUND_MASK;
+    group->joining_count++;
+    crew_list_append(&group->joining, &node->in_group);
+    unlock_and_tell_helpers(group, crew_node_phase(node) == CREW_QUEUED);
     return open;
 }
 
 void crew_group_note_queued(crew_node *node)
 {
     crew_group *group = node->group;
-    crew_spin_lock(&group->lock);
+    lock_group_for(group, node);
     crew_list_move_to_end(&group->maybe_queued, &node->in_group);
-    unlock_group(group, group->has_helper);
+    crew_spin_lock(&group->join_lock);
+    crew_spin_unlock(&group->lock);
+    unlock_and_tell_helpers(group, true);
 }
 
 void crew_group_leave(crew_node *node)
 {
     crew_group *group = node->group;
-    crew_spin_lock(&group->lock);
+    lock_group_for(group, node);
     crew_list_remove(&node->in_group);
     if (group->outcome.ending == CREW_TASK_SUCCEEDED &&
         crew_node_ending(node) != CREW_TASK_SUCCEEDED)
         group->outcome = crew_node_outcome(node);
-    size_t members = crew_load(&group->members, relaxed) - 1;
-    crew_store(&group->members, members, relaxed);
-    unlock_group(group, members == 0 && group->awaited);
+    group->members--;
+    unlock_shrunken_group(group);
 }
 
 /* The member's lock comes before the group's, so a failed try must let the holder through. */
@@ -151,15 +206,18 @@ static crew_status check_group_wait(const crew_group *group, bool *may_help)
 static bool await_group_change(crew_group *group, crew_spin *spin, crew_duration deadline,
                                bool may_help)
 {
+    crew_spin_lock(&group->join_lock);
+    bool has_news = may_help && group->joining_count > 0;
+    group->has_helper |= may_help;
     uint32_t seen = crew_load(&group->changes, relaxed);
+    crew_spin_unlock(&group->join_lock);
+    if (has_news)
+        return true;
     bool spins = spin->until != 0;
-    if (!spins) {
-        group->awaited = true;
-        group->has_helper |= may_help;
-    }
+    group->awaited |= !spins;
     crew_spin_unlock(&group->lock);
     bool in_time = spins || crew_os_park(&group->changes, seen, deadline);
-    while (spins && crew_load(&group->members, relaxed) > 0 && crew_spin_again(spin)) {
+    while (spins && crew_load(&group->changes, relaxed) == seen && crew_spin_again(spin)) {
     }
     crew_spin_lock(&group->lock);
     return in_time;
@@ -180,19 +238,21 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
     crew_end_deferred();
 
     crew_spin_lock(&group->lock);
-    for (bool in_time = deadline != 0; in_time;) {
+    for (bool in_time = deadline != 0;;) {
+        take_in_joiners(group);
+        if (group->members == 0 || !in_time)
+            break;
         crew_node *member = may_help ? find_member_to_help(group) : NULL;
         if (member) {
             crew_spin_unlock(&group->lock);
             crew_run_here(member);
             crew_end_deferred();
             crew_spin_lock(&group->lock);
-        } else {
-            in_time = crew_load(&group->members, relaxed) > 0 &&
-                      await_group_change(group, &spin, deadline, may_help);
+        } else if (group->members > 0) {
+            in_time = await_group_change(group, &spin, deadline, may_help);
         }
     }
-    bool finished = crew_load(&group->members, relaxed) == 0;
+    bool finished = group->members == 0;
     if (finished && outcome)
         crew_copy_sized(outcome, size, &group->outcome, sizeof group->outcome);
     crew_spin_unlock(&group->lock);
@@ -205,7 +265,10 @@ void crew_group_cancel(crew_group *group)
         return;
     crew_spin_lock(&group->lock);
     group->users++;
+    crew_spin_lock(&group->join_lock);
     crew_store(&group->cancelled, true, relaxed);
+    end_joining_round(group);
+    crew_spin_unlock(&group->join_lock);
     for (unsigned round = 0;;) {
         /* Queued ones first: stopping a running member frees its thread to start another. */
         crew_link *list =

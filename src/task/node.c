@@ -11,7 +11,7 @@ static uint32_t newborn_word(void)
 
 crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape shape, size_t size)
 {
-    crew_node *node = shape == CREW_PLAIN ? crew_cache_take() : crew_os_allocate(size);
+    crew_node *node = crew_cache_take(shape, size);
     if (crew_unlikely(!node))
         return NULL;
     atomic_init(&node->word, newborn_word());
@@ -20,7 +20,7 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
     node->repeat = task->repeat & 3;
     node->stop_on_failure = task->stop_on_failure;
     node->survives = task->survives_shutdown;
-    node->priority = (signed char)task->priority;
+    crew_node_set_priority(node, task->priority);
     node->reruns_used = 0;
     if (task->call)
         node->call = task->call;
@@ -39,15 +39,14 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
 
 void crew_node_free(crew_node *node)
 {
-    if (node->shape == CREW_PLAIN)
-        crew_cache_give(node);
-    else
-        crew_os_free(node);
+    crew_cache_give(node);
 }
 
-void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg)
+void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg,
+                        crew_priority priority)
 {
     *node = (crew_node){.shape = CREW_TRANSIENT, .run = run, .arg = arg, .host = host};
+    crew_node_set_priority(node, priority);
     atomic_init(&node->word, CREW_HELD_BY_LIFE | CREW_NODE_PLACED | CREW_NODE_ENTERED);
 }
 
@@ -69,7 +68,7 @@ crew_task crew_node_describe(const crew_node *node)
         .done = node->done,
         .name = node->name,
         .group = node->group,
-        .priority = (crew_priority)node->priority,
+        .priority = crew_node_priority(node),
         .retries = node->retries,
         .repeat = (crew_repeat)node->repeat,
         .stop_on_failure = node->stop_on_failure,

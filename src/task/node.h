@@ -49,10 +49,11 @@ enum {
 /* Which struct the node is the start of. */
 typedef enum crew_shape {
     CREW_PLAIN,
-    CREW_TRANSIENT, /* a plain one on the stack, standing in for a posted task; never shared */
     CREW_TIMED,
     CREW_SERIES,
-    CREW_CONTINUATION
+    CREW_CONTINUATION,
+    CREW_HEAP_SHAPES,
+    CREW_TRANSIENT = CREW_HEAP_SHAPES /* a plain one on the stack, standing in for a posted task */
 } crew_shape;
 
 /* Something that wants to know when a node is ready. */
@@ -67,11 +68,12 @@ typedef struct crew_follower {
 struct crew_future {
     crew_word word;
 
-    /* Constant, apart from the counts of reruns, which are under the lock. */
+    /* Constant once it has been accepted, but for reruns_used, which is under the lock. */
     struct {
-        unsigned char shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
+        uint16_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
+        uint16_t urgency : 2;     /* its priority, counted from the lowest */
+        uint16_t group_round : 6; /* see group.c */
     };
-    signed char priority;
     uint16_t reruns_used;
     union {
         crew_run_fn *run;
@@ -98,7 +100,10 @@ struct crew_future {
     };
 
     const char *name;
-    crew_link in_group; /* under the group's lock */
+    union {
+        crew_link in_group;    /* under the group's locks */
+        crew_node *made_later; /* without a group: only ever prefetched, and may dangle */
+    };
 };
 
 /* Makes a locked, PENDING node of `size` bytes, of which it sets only the crew_node. */
@@ -108,7 +113,8 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
 void crew_node_free(crew_node *node);
 
 /* Makes a transient node. */
-void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg);
+void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg,
+                        crew_priority priority);
 
 /* Makes a locked copy of a transient node that can outlive its stack frame, or returns NULL. */
 crew_node *crew_node_persist(const crew_node *node);
@@ -140,13 +146,29 @@ static inline bool crew_node_is_forked(const crew_node *node)
 
 static inline void crew_node_prefetch(const crew_node *node)
 {
-    crew_prefetch_for_write(node);
-    crew_prefetch_for_write(&node->name);
+    for (uintptr_t offset = 0; offset <= 128; offset += 64)
+        crew_prefetch_for_write((const void *)((uintptr_t)node + offset));
+}
+
+static inline void crew_node_prefetch_later(const crew_node *node)
+{
+    if (!node->group)
+        crew_node_prefetch(node->made_later);
+}
+
+static inline crew_priority crew_node_priority(const crew_node *node)
+{
+    return (crew_priority)(CREW_PRIORITY_LOW + node->urgency);
+}
+
+static inline void crew_node_set_priority(crew_node *node, crew_priority priority)
+{
+    node->urgency = (unsigned)(priority - CREW_PRIORITY_LOW) & 3;
 }
 
 static inline bool crew_node_is_timed(const crew_node *node)
 {
-    return node->shape >= CREW_TIMED;
+    return node->shape != CREW_PLAIN && node->shape != CREW_TRANSIENT;
 }
 
 /* Needs no lock. If true, the outcome may be read. */

@@ -168,7 +168,8 @@ static inline bool follow_up_run(crew_run *run, bool dying)
     crew_node *node = run->scope.node;
     run->stage = CREW_BETWEEN_RUNS;
     next_step next = TASK_ENDS;
-    if (crew_node_is_timed(node) || (went_wrong(run) && node->shape != CREW_TRANSIENT))
+    if (crew_node_has(node, CREW_NODE_ARMED | CREW_NODE_LISTED) ||
+        (went_wrong(run) && node->shape != CREW_TRANSIENT))
         next = choose_next_step(run, dying);
     if (next == TASK_RUNS_AGAIN) {
         reset_frame(run);

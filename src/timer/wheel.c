@@ -9,34 +9,52 @@ void crew_wheel_init(crew_wheel *wheel, crew_duration now)
         wheel->occupied[level] = 0;
 }
 
-void crew_wheel_add(crew_wheel *wheel, crew_wheel_entry *entry)
+/* The wheel's time changes only in a cascade, which moves the only entries that this would move. */
+static int slot_for(const crew_wheel *wheel, const crew_wheel_entry *entry)
 {
     crew_duration deadline = crew_max(entry->deadline, wheel->time);
     int highest_difference = 63 - __builtin_clzll((uint64_t)(deadline ^ wheel->time) | 1);
     int level = highest_difference / CREW_WHEEL_DIGIT_BITS;
     int digit = (int)(deadline >> (level * CREW_WHEEL_DIGIT_BITS) & (CREW_WHEEL_SLOTS - 1));
-    crew_wheel_slot *slot = &wheel->slots[level * CREW_WHEEL_SLOTS + digit];
-    if (wheel->occupied[level] >> digit & 1) {
-        slot->earliest = crew_min(slot->earliest, deadline);
-    } else {
-        wheel->occupied[level] |= UINT64_C(1) << digit;
-        crew_list_init(&slot->entries);
-        slot->earliest = deadline;
-    }
-    crew_list_append(&slot->entries, &entry->link);
+    return level * CREW_WHEEL_SLOTS + digit;
 }
 
-static void mark_slot_empty(crew_wheel *wheel, ptrdiff_t index)
+static uint64_t slot_bit(int index)
 {
-    wheel->occupied[index / CREW_WHEEL_SLOTS] &= ~(UINT64_C(1) << index % CREW_WHEEL_SLOTS);
+    return UINT64_C(1) << (unsigned)index % CREW_WHEEL_SLOTS;
+}
+
+void crew_wheel_add(crew_wheel *wheel, crew_wheel_entry *entry)
+{
+    int index = slot_for(wheel, entry);
+    uint64_t *occupied = &wheel->occupied[index / CREW_WHEEL_SLOTS];
+    crew_wheel_slot *slot = &wheel->slots[index];
+    crew_duration deadline = crew_max(entry->deadline, wheel->time);
+    if (*occupied & slot_bit(index)) {
+        slot->earliest = crew_min(slot->earliest, deadline);
+        entry->previous = slot->last;
+        slot->last->next = entry;
+        slot->last = entry;
+    } else {
+        *occupied |= slot_bit(index);
+        *slot = (crew_wheel_slot){entry, entry, deadline};
+    }
 }
 
 void crew_wheel_remove(crew_wheel *wheel, crew_wheel_entry *entry)
 {
-    crew_link *next = entry->link.next;
-    if (next == entry->link.previous) /* it is alone, so both are the head of its slot */
-        mark_slot_empty(wheel, crew_container_of(next, crew_wheel_slot, entries) - wheel->slots);
-    crew_list_remove(&entry->link);
+    int index = slot_for(wheel, entry);
+    crew_wheel_slot *slot = &wheel->slots[index];
+    if (slot->first == slot->last) {
+        wheel->occupied[index / CREW_WHEEL_SLOTS] &= ~slot_bit(index);
+    } else if (entry == slot->first) {
+        slot->first = entry->next;
+    } else if (entry == slot->last) {
+        slot->last = entry->previous;
+    } else {
+        entry->previous->next = entry->next;
+        entry->next->previous = entry->previous;
+    }
 }
 
 static int first_occupied_slot(const crew_wheel *wheel)
@@ -50,12 +68,12 @@ static int first_occupied_slot(const crew_wheel *wheel)
 /* Every entry lands on a lower level, since the wheel's time now shares this digit with it. */
 static void cascade_slot(crew_wheel *wheel, int index)
 {
-    crew_wheel_slot *slot = &wheel->slots[index];
+    const crew_wheel_slot *slot = &wheel->slots[index];
     wheel->time = slot->earliest;
-    mark_slot_empty(wheel, index);
-    for (crew_link *link = slot->entries.next, *next; link != &slot->entries; link = next) {
-        next = link->next;
-        crew_wheel_add(wheel, crew_container_of(link, crew_wheel_entry, link));
+    wheel->occupied[index / CREW_WHEEL_SLOTS] &= ~slot_bit(index);
+    for (crew_wheel_entry *entry = slot->first, *next; entry; entry = next) {
+        next = entry == slot->last ? NULL : entry->next;
+        crew_wheel_add(wheel, entry);
     }
 }
 
@@ -65,10 +83,9 @@ crew_wheel_entry *crew_wheel_first_due(crew_wheel *wheel, crew_duration now)
         int index = first_occupied_slot(wheel);
         if (index == NO_SLOT || wheel->slots[index].earliest > now)
             return NULL;
-        crew_link *entries = &wheel->slots[index].entries;
-        crew_wheel_entry *first = crew_container_of(entries->next, crew_wheel_entry, link);
-        if (index < CREW_WHEEL_SLOTS || (first->link.next == entries && first->deadline <= now))
-            return first;
+        const crew_wheel_slot *slot = &wheel->slots[index];
+        if (index < CREW_WHEEL_SLOTS || (slot->first == slot->last && slot->first->deadline <= now))
+            return slot->first;
         cascade_slot(wheel, index);
     }
 }

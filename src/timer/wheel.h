@@ -10,17 +10,18 @@
 #define CREW_TIMER_WHEEL_H
 
 #include "os/os.h"
-#include "queue/list.h"
 
 enum { CREW_WHEEL_DIGIT_BITS = 6, CREW_WHEEL_SLOTS = 64, CREW_WHEEL_LEVELS = 11 };
 
 typedef struct crew_wheel_entry {
-    crew_link link;
+    struct crew_wheel_entry *next, *previous;
     crew_duration deadline; /* not negative, and constant while it is in a wheel */
 } crew_wheel_entry;
 
+/* Valid only while occupied. The outer links of the first and last entries mean nothing, so timers
+ * that are cancelled in the order that they were set never touch each other's memory. */
 typedef struct crew_wheel_slot {
-    crew_link entries;      /* valid only while the slot is occupied */
+    crew_wheel_entry *first, *last;
     crew_duration earliest; /* removals do not raise it */
 } crew_wheel_slot;
 
