@@ -305,3 +305,16 @@ TEST(empty_and_bad_input_to_bulk_calls)
     assert_int_equal(stats_of(pool).accepted, 0);
     close_pool();
 }
+
+TEST(a_batch_of_bare_tasks_wakes_a_sleeping_worker)
+{
+    latch runs = 0;
+    const crew_task bare[] = {{.run = count_up, .arg = &runs}, {.run = count_up, .arg = &runs}};
+    open_pool(crew_single());
+    for (uint32_t round = 1; round <= 3; round++) {
+        expect_ok(crew_submit_batch(pool, bare, COUNT_OF(bare), NULL, NULL));
+        await_count(&runs, round * COUNT_OF(bare));
+        advance(SECOND);
+    }
+    close_pool();
+}

@@ -142,3 +142,16 @@ TEST(creation_reports_any_failed_allocation)
 {
     sweep(&allocations, NULL, create_despite_faults);
 }
+
+TEST(a_setting_from_a_newer_header_is_refused_unless_it_is_zero)
+{
+    struct {
+        crew_config known;
+        uint64_t added;
+    } newer = {crew_single(), 1};
+    assert_non_null(strstr(crew_config_problem_sized(&newer.known, sizeof newer), "version"));
+    expect_status(crew_create_sized(&newer.known, sizeof newer, &pool), CREW_INVALID);
+    newer.added = 0;
+    expect_ok(crew_create_sized(&newer.known, sizeof newer, &pool));
+    close_pool();
+}

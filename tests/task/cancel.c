@@ -339,3 +339,20 @@ TEST(shutdown_now_asks_posted_tasks_to_stop)
     assert_int_equal(stats_of(pool).cancelled, 3);
     close_pool();
 }
+
+static void pass_gate_then_sleep(void *status)
+{
+    wait_at(&busy);
+    *(crew_status *)status = crew_sleep(CREW_FOREVER);
+}
+
+TEST(shutdown_now_also_cuts_short_a_sleep_that_begins_after_it)
+{
+    crew_status status = CREW_OK;
+    open_pool(crew_single());
+    expect_ok(crew_post(pool, pass_gate_then_sleep, &status));
+    await_count(&busy.arrived, 1);
+    expect_ok(crew_shutdown_now(pool));
+    close_pool();
+    expect_status(status, CREW_INTERRUPTED);
+}
