@@ -7,6 +7,10 @@ CTEST_FLAGS ?=
 BENCH_FLAGS ?=
 ROWS ?=
 DIR ?= /usr/include
+PLATFORMS ?=
+SCRIPTS ?= 5000
+SOAK_SECONDS ?= 600
+SOAK_TASKS ?= 4400000000
 
 # The shell reads DIR from the environment, so any character in it is safe.
 override DIR := $(value DIR)
@@ -22,6 +26,7 @@ with_bench = -DCREW_BUILD_BENCH=ON -DCREW_BENCH_CONDA="$(abspath $(BUILD))/conda
 build = cmake --build "$(BUILD)" --parallel $(JOBS)
 
 .PHONY: all demo test bench bench-programs install single-file package format lint clean help
+.PHONY: coverage oracle platforms soak
 .NOTPARALLEL:
 
 all: ## build the libraries, crewctl and the examples
@@ -43,6 +48,34 @@ test: ## build and run the tests
 	@$(build)
 	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
 		$(CTEST_FLAGS)
+
+# It counts the copy of the library that the tests link, and not the simulated one.
+coverage: override BUILD := $(BUILD)/coverage
+coverage: ## fail unless the tests run 95% of the lines of src/
+	@$(need) libcmocka-dev gcovr
+	@$(configure) -DBUILD_TESTING=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=gcc \
+		-DCMAKE_C_FLAGS='-DNDEBUG --coverage -fprofile-update=atomic'
+	@$(build)
+	@find "$(BUILD)" -name '*.gcda' -delete
+	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
+		--exclude-regex '^(schedules/|admin/|example|sample)'
+	@gcovr --filter src/ --fail-under-line 95 "$(BUILD)/tests/support"
+
+oracle: ## compare crew with the JDK's ThreadPoolExecutor on SCRIPTS=5000 seeded scripts
+	@$(need) libcmocka-dev default-jdk-headless
+	@$(configure) -DBUILD_TESTING=ON
+	@$(build) --target oracle_replay
+	@tests/oracle/run "$(BUILD)" $(SCRIPTS)
+
+platforms: ## run the tests on each of PLATFORMS='gcc clang portable musl aarch64'
+	@JOBS=$(JOBS) tests/platforms/run "$(BUILD)/platforms" $(PLATFORMS)
+
+soak: ## the long runs: SOAK_SECONDS=600 of mixed calls, and more than 2^32 tasks
+	@$(need) libcmocka-dev
+	@$(configure) -DBUILD_TESTING=ON
+	@$(build) --target soak_tests
+	@"$(BUILD)/tests/soak/soak_tests" mixed_calls $(SOAK_SECONDS)
+	@"$(BUILD)/tests/soak/soak_tests" tasks_through_one_pool $(SOAK_TASKS)
 
 bench: bench-programs ## time crew beside its peers: every row, or ROWS=headline
 	@bench/run.py --build "$(BUILD)" --output "$(BUILD)/results" $(BENCH_FLAGS) $(ROWS)

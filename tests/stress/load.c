@@ -3,7 +3,7 @@
 #include <crew/continuation.h>
 #include <crew/parallel.h>
 
-enum { PRODUCERS = 4, KEPT_FUTURES = 8 };
+enum { USUAL_PRODUCERS = 4, MOST_PRODUCERS = 64, KEPT_FUTURES = 8 };
 
 static load current;
 static _Atomic uint64_t next_seed;
@@ -141,6 +141,8 @@ static void produce(void *arg)
             use_future(&seed, some);
         if (one_in(&seed, 50))
             fork_in_two();
+        if (current.detour && one_in(&seed, 10))
+            current.detour(&seed);
         if (one_in(&seed, 100)) {
             if (one_in(&seed, 2))
                 crew_group_cancel(group);
@@ -158,13 +160,14 @@ static void produce(void *arg)
 void apply_load(load settings)
 {
     uint64_t seed = next_seed++;
-    thread *producers[PRODUCERS];
+    thread *producers[MOST_PRODUCERS];
+    unsigned count = settings.producers ? settings.producers : USUAL_PRODUCERS;
     current = settings;
-    producers_left = PRODUCERS;
-    spawn_all(producers, PRODUCERS, produce, NULL);
+    producers_left = count;
+    spawn_all(producers, count, produce, NULL);
     for (; settings.meddle && producers_left > 0; advance(brief(&seed)))
         settings.meddle(&seed);
-    join_all(producers, PRODUCERS);
+    join_all(producers, count);
 }
 
 void shut_down_at_random(uint64_t *seed)
@@ -179,6 +182,46 @@ void pause_briefly(uint64_t *seed)
     for (unsigned toggles = random_below(seed, 100); toggles > 0; toggles--)
         expect_ok(toggles % 2 ? crew_pause(pool) : crew_resume(pool));
     advance(brief(seed));
+    expect_ok(crew_resume(pool));
+}
+
+static crew_overflow choose_in_turn(void *context, crew_executor *full, const crew_task *task)
+{
+    static _Thread_local unsigned turn;
+    (void)context, (void)full, (void)task;
+    return (crew_overflow)(turn++ % CREW_OVERFLOW_CUSTOM);
+}
+
+crew_config random_config(uint64_t *seed, crew_overflow overflow)
+{
+    unsigned max = 1 + random_below(seed, 8);
+    crew_config config = sized(random_below(seed, max + 1), max, random_below(seed, 3) * 4);
+    config.keep_alive = one_in(seed, 2) ? 50 * CREW_MICROSECOND : SECOND;
+    config.core_times_out = one_in(seed, 4);
+    config.growth = one_in(seed, 2) ? CREW_GROW_FIRST : CREW_GROW_WHEN_FULL;
+    config.overflow = overflow;
+    config.overflow_handler = choose_in_turn;
+    return config;
+}
+
+static bool has_ended_every_task(void)
+{
+    crew_stats stats = stats_of(pool);
+    return stats.accepted == stats.succeeded + stats.failed + stats.died + stats.cancelled +
+                                 stats.discarded + stats.expired;
+}
+
+void expect_every_place_to_be_free(void)
+{
+    eventually(has_ended_every_task());
+    expect_ok(crew_wait_idle(pool, PATIENCE));
+    expect_ok(crew_pause(pool));
+    size_t places = 0;
+    for (crew_status status = CREW_OK; status == CREW_OK; places += status == CREW_OK) {
+        crew_task task = ledger_open((crew_task){.call = succeed});
+        status = ledger_note(&task, crew_try_submit(pool, &task, 0, NULL));
+    }
+    assert_int_equal(places, config_of(pool).max_threads + config_of(pool).queue_capacity);
     expect_ok(crew_resume(pool));
 }
 

@@ -91,16 +91,21 @@ crew_stats ledger_audit(void)
 
 crew_stats ledger_audit_against(crew_executor *executor)
 {
+    return ledger_audit_beside(executor, (crew_stats){0});
+}
+
+crew_stats ledger_audit_beside(crew_executor *executor, crew_stats others)
+{
     crew_stats totals = ledger_audit();
     crew_stats stats = stats_of(executor);
-    assert_int_equal(stats.accepted, totals.accepted);
-    assert_int_equal(stats.rejected, totals.rejected);
-    assert_int_equal(stats.succeeded, totals.succeeded);
-    assert_int_equal(stats.failed, totals.failed);
-    assert_int_equal(stats.died, totals.died);
-    assert_int_equal(stats.cancelled, totals.cancelled);
-    assert_int_equal(stats.discarded, totals.discarded);
-    assert_int_equal(stats.expired, totals.expired);
+    assert_int_equal(stats.accepted, others.accepted + totals.accepted);
+    assert_int_equal(stats.rejected, others.rejected + totals.rejected);
+    assert_int_equal(stats.succeeded, others.succeeded + totals.succeeded);
+    assert_int_equal(stats.failed, others.failed + totals.failed);
+    assert_int_equal(stats.died, others.died + totals.died);
+    assert_int_equal(stats.cancelled, others.cancelled + totals.cancelled);
+    assert_int_equal(stats.discarded, others.discarded + totals.discarded);
+    assert_int_equal(stats.expired, others.expired + totals.expired);
     assert_int_equal(stats.active + stats.queued + stats.scheduled, 0);
     return totals;
 }

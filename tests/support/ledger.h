@@ -23,4 +23,7 @@ crew_stats ledger_audit(void);
 /* Audits the ledger against the counters of the one executor that was given all of its tasks. */
 crew_stats ledger_audit_against(crew_executor *executor);
 
+/* The same for an executor that has also counted other tasks. */
+crew_stats ledger_audit_beside(crew_executor *executor, crew_stats others);
+
 #endif

@@ -28,6 +28,15 @@ size_t variant_among(const char *const *names, size_t count)
     fail_at(HERE, "this test needs a variant such as \"%s\", not \"%s\"", names[0], variant);
 }
 
+uint64_t variant_number(void)
+{
+    char *end;
+    long long number = strtoll(variant, &end, 10);
+    if (number <= 0 || *end)
+        fail_at(HERE, "this test needs a positive number, not \"%s\"", variant);
+    return (uint64_t)number;
+}
+
 void skip_because(const char *reason)
 {
     print_message("%s\n", reason);

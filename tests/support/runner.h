@@ -42,6 +42,9 @@ void register_test(test_case *test);
 /* Which of names the test is being run for. */
 size_t variant_among(const char *const *names, size_t count);
 
+/* The variant of a test that takes a positive number. */
+uint64_t variant_number(void);
+
 /* Whether this build has AddressSanitizer or ThreadSanitizer. */
 #ifdef __has_feature
 #define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
