@@ -22,7 +22,8 @@ uint16_t crew_os_generation;
 
 void reset_platform(void)
 {
-    block_count = thread_fault_odds = memory_fault_odds = bell_is_rung = 0;
+    block_count = thread_fault_odds = memory_fault_odds = 0;
+    bell_is_rung = false;
     cpu_count = 1 + choose(3);
     can_fence_others = !chance(4);
 }

@@ -199,8 +199,8 @@ static void step_at(const void *code)
 
     unsigned odds = machine.preemption_odds;
     if (machine.strategy == BY_PRIORITY_AT_RARE_SITES)
-        odds = crew_min(odds * (1U + machine.visits[self->site % SITES]++), LONGEST_TURN);
-    if (chance(odds))
+        odds *= 1U + machine.visits[self->site % SITES]++;
+    if (chance(crew_min(odds, LONGEST_TURN)))
         preempt();
     else if (machine.has_newcomer)
         reschedule();
