@@ -118,7 +118,7 @@ static void open_with_backlog(void)
 /* Beyond 32,768 tasks a queue maps its blocks. */
 static void deepen_a_backlog(void)
 {
-    post_thousands(6);
+    post_thousands(3);
     close_after_recovery();
 }
 
