@@ -8,6 +8,8 @@ BENCH_FLAGS ?=
 ROWS ?=
 DIR ?= /usr/include
 PLATFORMS ?=
+MUTANTS ?= *
+SCHEDULES ?= 1000000
 SCRIPTS ?= 5000
 SOAK_SECONDS ?= 600
 SOAK_TASKS ?= 4400000000
@@ -21,12 +23,13 @@ need = scripts/need gcc libc6-dev cmake
 # For crew-admin, crewctl and two of the examples. The rest builds without them.
 want = scripts/need --optional libjansson-dev libncurses-dev zlib1g-dev pkg-config libuv1-dev
 configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE \
-	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF $(CMAKE_FLAGS)
+	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF -DCREW_BUILD_MODELS=OFF $(CMAKE_FLAGS)
 with_bench = -DCREW_BUILD_BENCH=ON -DCREW_BENCH_CONDA="$(abspath $(BUILD))/conda"
+need_models = $(need) libcmocka-dev g++ spin relacy-dev
 build = cmake --build "$(BUILD)" --parallel $(JOBS)
 
 .PHONY: all demo test bench bench-programs install single-file package format lint clean help
-.PHONY: coverage oracle platforms soak
+.PHONY: coverage models mutants oracle platforms schedules soak
 .NOTPARALLEL:
 
 all: ## build the libraries, crewctl and the examples
@@ -70,7 +73,23 @@ oracle: ## compare crew with the JDK's ThreadPoolExecutor on SCRIPTS=5000 seeded
 platforms: ## run the tests on each of PLATFORMS='gcc clang portable musl aarch64'
 	@JOBS=$(JOBS) tests/platforms/run "$(BUILD)/platforms" $(PLATFORMS)
 
-soak: ## the long runs: SOAK_SECONDS=600 of mixed calls, and more than 2^32 tasks
+schedules: ## run the library under SCHEDULES=1000000 seeded schedules
+	@$(need) libcmocka-dev
+	@$(configure) -DBUILD_TESTING=ON
+	@$(build) --target schedules
+	@"$(BUILD)/tests/schedules/schedules" all 1 $(SCHEDULES)
+
+models: ## search the SPIN model of the pool, and the Relacy model of its lock
+	@$(need_models)
+	@$(configure) -DBUILD_TESTING=ON -DCREW_BUILD_MODELS=ON
+	@$(build) --target handshakes pool_model
+	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --verbose --no-tests=error --label-regex models
+
+mutants: ## remove each fence and re-check in turn, and fail unless a check notices
+	@$(need_models) git python3
+	@tests/models/mutate.py --scratch "$(BUILD)/mutants" '$(MUTANTS)'
+
+soak: schedules ## those, then SOAK_SECONDS=600 of mixed calls, and more than 2^32 tasks
 	@$(need) libcmocka-dev
 	@$(configure) -DBUILD_TESTING=ON
 	@$(build) --target soak_tests
@@ -103,9 +122,9 @@ package: ## make a Debian package and a source archive
 	@$(build) --target package package_source
 
 lint: bench-programs ## check the format, and run each language's linter
-	@$(need) libcmocka-dev
+	@$(need_models)
 	@$(want)
-	@$(configure) -DBUILD_TESTING=ON $(with_bench)
+	@$(configure) -DBUILD_TESTING=ON -DCREW_BUILD_MODELS=ON $(with_bench)
 	@scripts/lint "$(BUILD)"
 
 format: ## format the C and C++ code
