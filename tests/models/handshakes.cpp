@@ -32,7 +32,7 @@ struct exclusion : shard_test<exclusion<Threads, Tenancy>, Threads, Tenancy> {
     {
         for (int pushes = index == 0 ? 2 : 1; pushes > 0; pushes--) {
             crew_lock(&this->lock);
-            slots($) += 1;
+            slots(RL_INFO) += 1;
             crew_unlock(&this->lock);
         }
         crew_lease_give_up();
@@ -40,7 +40,7 @@ struct exclusion : shard_test<exclusion<Threads, Tenancy>, Threads, Tenancy> {
 
     void after()
     {
-        RL_ASSERT(slots($) == Threads + 1);
+        RL_ASSERT(slots(RL_INFO) == Threads + 1);
     }
 };
 

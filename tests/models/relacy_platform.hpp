@@ -26,16 +26,17 @@ struct atomic_version_of {
 using atomic_bool = zeroed_atomic<bool>;
 using crew_word = zeroed_atomic<uint32_t>;
 
-#define crew_load(at, order) (at)->load(rl::mo_##order, $)
-#define crew_store(at, value, order) (at)->store(value, rl::mo_##order, $)
-#define crew_swap(at, value, order) (at)->exchange(value, rl::mo_##order, $)
-#define crew_fetch_sub(at, value, order) (at)->fetch_sub(value, rl::mo_##order, $)
+#define crew_load(at, order) (at)->load(rl::mo_##order, RL_INFO)
+#define crew_store(at, value, order) (at)->store(value, rl::mo_##order, RL_INFO)
+#define crew_swap(at, value, order) (at)->exchange(value, rl::mo_##order, RL_INFO)
+#define crew_fetch_sub(at, value, order) (at)->fetch_sub(value, rl::mo_##order, RL_INFO)
 #define crew_compare_swap(at, expected, value, order)                                              \
-    (at)->compare_exchange_strong(*(expected), value, rl::mo_##order, $, rl::mo_relaxed, $)
+    (at)->compare_exchange_strong(*(expected), value, rl::mo_##order, RL_INFO, rl::mo_relaxed,     \
+                                  RL_INFO)
 
 #undef atomic_signal_fence
-#define atomic_signal_fence(order) rl::atomic_signal_fence(rl::mo_seq_cst, $)
-#define crew_os_fence_others() (rl::systemwide_fence($), true)
+#define atomic_signal_fence(order) rl::atomic_signal_fence(rl::mo_seq_cst, RL_INFO)
+#define crew_os_fence_others() (rl::systemwide_fence(RL_INFO), true)
 #define crew_os_can_fence_others() true
 #define crew_os_now() 0
 #define crew_os_relax() ((void)0)
@@ -57,7 +58,7 @@ crew_lease_lock **own_lease_of_this_thread()
 
 void crew_back_off(unsigned * /*round*/)
 {
-    rl::yield(1, $);
+    rl::yield(1, RL_INFO);
 }
 
 void crew_nap(crew_duration /*duration*/)
