@@ -320,17 +320,24 @@ TEST(a_lane_whose_parent_has_no_thread_strands_nothing)
     close_lane();
 }
 
-TEST(a_lane_with_no_memory_to_give_way_loses_no_task)
+/* The lane's next turn would be queued where this worker's own posts are. */
+static void fill_the_parents_queue(void *arg)
 {
-    probe tasks[2] = {{.sleep = SECOND}, {.sleep = SECOND}};
-    open_lane(1, 1);
-    occupy(lane, 1);
-    start(lane, PROBE(&tasks[0]));
-    start(lane, PROBE(&tasks[1]));
+    wait_at(arg);
     expect_ok(crew_post(pool, do_nothing, NULL));
     fail_from(&allocations, 1);
     while (crew_post(pool, do_nothing, NULL) == CREW_OK)
         continue;
+    advance(SECOND);
+}
+
+TEST(a_lane_with_no_memory_to_give_way_loses_no_task)
+{
+    probe tasks[2] = {{.sleep = SECOND}, {.sleep = SECOND}};
+    open_lane(1, 1);
+    expect_ok(crew_post(lane, fill_the_parents_queue, &busy));
+    start(lane, PROBE(&tasks[0]));
+    start(lane, PROBE(&tasks[1]));
     close_lane();
     expect_ended(&tasks[1], CREW_TASK_SUCCEEDED, 1);
 }

@@ -283,3 +283,13 @@ TEST(a_loop_that_can_get_no_descriptor_says_why)
     expect_status(status, CREW_SYSTEM_ERROR);
     assert_true(error == EMFILE && !pool);
 }
+
+TEST(destroy_runs_a_timer_that_is_due_on_a_virtual_clock)
+{
+    probe timer = {0};
+    expect_ok(crew_loop_create(&(crew_loop_config){.virtual_clock = true}, &pool));
+    assert_true(
+        crew_future_reschedule(start(pool, PROBE(&timer, .delay = SECOND, .name = "t")), 0));
+    close_pool();
+    expect_ended(&timer, CREW_TASK_SUCCEEDED, 1);
+}

@@ -194,10 +194,13 @@ static void destroy_a_loop_whose_timers_are_due(void)
     if (!made(crew_loop_create(&(crew_loop_config){.virtual_clock = true}, &pool), pool))
         return;
     expect_ok(crew_pause(pool));
-    for (int i = 0; i < 40; i++)
-        attempt(pool, PROBE(NEW_PROBE(0), .delay = SECOND));
+    crew_future *timers[40];
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        timers[i] = attempt(pool, PROBE(NEW_PROBE(0), .delay = SECOND));
     expect_ok(crew_loop_advance(pool, SECOND));
     close_pool();
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        expect_fate(timers[i], CREW_TASK_SUCCEEDED);
 }
 
 TEST(destroying_a_loop)

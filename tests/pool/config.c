@@ -85,6 +85,8 @@ TEST(an_impossible_setting_is_refused_by_name_and_changes_nothing)
     expect_invalid(valid, keep_alive, 0);
     valid.cpu_count = 1;
     expect_invalid(valid, cpus, NULL);
+    valid.cpus = (const unsigned[]){0};
+    expect_invalid(valid, cpu_count, SIZE_MAX);
     expect_invalid(valid, cpus, (const unsigned[]){UINT32_MAX});
     close_pool();
 }
