@@ -4,13 +4,20 @@
 
 #include <limits.h> /* defines __GLIBC__ */
 #include <stddef.h>
+#include <stdint.h>
 
 /* Two 64-byte lines, since processors fetch them in pairs. */
 #define CREW_CACHE_LINE 128
 
 #define crew_likely(condition) __builtin_expect(!!(condition), 1)
 #define crew_unlikely(condition) __builtin_expect(!!(condition), 0)
-#define crew_prefetch_for_write(at) __builtin_prefetch(at, 1)
+
+/* Fetches, for writing, the lines from `first` to `last` bytes past an address. None need exist. */
+static inline void crew_prefetch_lines(const void *base, uintptr_t first, uintptr_t last)
+{
+    for (uintptr_t offset = first; offset <= last; offset += 64)
+        __builtin_prefetch((const void *)((uintptr_t)base + offset), 1);
+}
 
 /* Keeps a slow path from weighing on the registers of its caller. */
 #define CREW_OUT_OF_LINE __attribute__((noinline))

@@ -85,6 +85,8 @@ void crew_abandon_backlog(crew_engine *engine, crew_status reason)
     for (;;) {
         taken_slot taken;
         crew_mutex_lock(&engine->mutex);
+        if (crew_flags(engine) & CREW_HALTED)
+            reason = CREW_SHUT_DOWN;
         bool found = (reason == CREW_SHUT_DOWN || engine->unstaffed) &&
                      take_least_urgent(engine, is_any_slot, &taken);
         crew_mutex_unlock(&engine->mutex);

@@ -66,7 +66,9 @@ typedef struct crew_pool {
     crew_worker *last_retiree; /* each joins the one before, and crew_destroy joins the last */
     uint16_t residents[CREW_MOST_HOMES];
 
-    crew_observer observer;
+    _Alignas(CREW_CACHE_LINE) atomic_bool has_poller; /* needs no lock */
+
+    _Alignas(CREW_CACHE_LINE) crew_observer observer;
     crew_watch watch;
     uint64_t id;
     crew_link among_pools; /* under the registry's lock */

@@ -26,7 +26,7 @@
 #define CREW_TINY_TASK_BATCH 32
 #endif
 
-enum { LARGEST_BATCH = 2048, LOCK_TRIES = 16, PREFETCH_DISTANCE = 8 };
+enum { LARGEST_BATCH = 2048, LOCK_TRIES = 16, PREFETCH_DISTANCE = 16 };
 enum { OWED_FOR_POST = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
 
 CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
@@ -74,6 +74,14 @@ CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
     return is_round;
 }
 
+/* The nodes that are coming up are in their submitter's cache. */
+static inline void prefetch_node_at(const crew_shard *home, unsigned distance)
+{
+    const crew_slot *later = crew_fifo_peek(&home->fifo, distance);
+    if (later && crew_slot_is_node(*later))
+        crew_node_prefetch(later->arg);
+}
+
 CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_slot *slot)
 {
     crew_shard *home = runner->home;
@@ -83,11 +91,8 @@ CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_slot *slot)
     }
     if (!crew_fifo_pop(&home->fifo, slot))
         return false;
-    /* The nodes that are coming up are in their submitter's cache. */
-    const crew_slot *later =
-        crew_slot_is_node(*slot) ? crew_fifo_peek(&home->fifo, PREFETCH_DISTANCE) : NULL;
-    if (later && crew_slot_is_node(*later))
-        crew_node_prefetch(later->arg);
+    if (crew_slot_is_node(*slot))
+        prefetch_node_at(home, PREFETCH_DISTANCE - 1);
     return true;
 }
 
@@ -152,6 +157,9 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
     if (!hauls)
         return taken;
+    for (unsigned ahead = 0; taken && crew_slot_is_node(*slot) && ahead < PREFETCH_DISTANCE;
+         ahead++)
+        prefetch_node_at(runner->home, ahead);
     /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
     bool must_summon = taken && crew_needs_summons(engine);
     crew_unlock(&runner->home->lock);
@@ -254,6 +262,8 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
         return true;
     }
     runner->away = true;
+    if (runner->pace.stream && runs_tiny_tasks(runner))
+        crew_store(&engine->caught_up_at, runner->pace.window_start, relaxed);
     crew_lease_give_up();
     /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
     if (crew_flags(engine) & CREW_WATCHED)
@@ -375,8 +385,6 @@ bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu)
     if (!runner->pace.stream)
         return false;
     runner->pace.stream = NULL;
-    if (runs_tiny_tasks(runner))
-        crew_store(&runner->engine->caught_up_at, runner->pace.window_start, relaxed);
     if (can_spare_cpu)
         crew_dawdle(runner->pace.pause);
     return true;

@@ -9,8 +9,8 @@
  * to find nothing and sleep again. Instead one sleeper stands sentry: no one is summoned, and it
  * wakes by itself after each nap to see that the stream is still being cleared. A nap, the kernel's
  * timer slack and the age of the evidence add up to the longest that a task can be left waiting. */
-#define SENTRY_NAP (70 * CREW_MICROSECOND)
-#define SENTRY_TRUST (60 * CREW_MICROSECOND)
+#define SENTRY_NAP (110 * CREW_MICROSECOND)
+#define SENTRY_TRUST (40 * CREW_MICROSECOND)
 
 static void stop_idling(crew_worker *worker)
 {
@@ -21,18 +21,23 @@ static void stop_idling(crew_worker *worker)
         pool->sentry = NULL;
 }
 
+/* If a worker is polling then nothing waits, and older evidence will do. */
+static bool stream_is_being_cleared(const crew_pool *pool)
+{
+    crew_duration caught_up_at = crew_load(&pool->engine.caught_up_at, relaxed);
+    crew_duration trust = SENTRY_TRUST + (crew_load(&pool->has_poller, relaxed) ? SENTRY_NAP : 0);
+    return caught_up_at != 0 && crew_os_now() - caught_up_at < trust;
+}
+
 /* Needs the mutex. Returns when the worker must wake for the sake of the stream. */
 static crew_duration consider_standing_sentry(crew_worker *worker)
 {
     crew_pool *pool = worker->pool;
-    crew_duration caught_up_at = crew_load(&pool->engine.caught_up_at, relaxed);
-    if ((pool->sentry && pool->sentry != worker) || caught_up_at == 0)
+    if (pool->sentry && pool->sentry != worker)
         return CREW_FOREVER;
-    crew_duration now = crew_os_now();
-    bool stands =
-        now - caught_up_at < SENTRY_TRUST && pool->idle_count < crew_running_threads(pool);
+    bool stands = pool->idle_count < crew_running_threads(pool) && stream_is_being_cleared(pool);
     pool->sentry = stands ? worker : NULL;
-    return stands ? now + SENTRY_NAP : CREW_FOREVER;
+    return stands ? crew_os_now() + SENTRY_NAP : CREW_FOREVER;
 }
 
 /* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
@@ -74,12 +79,9 @@ void crew_pool_rouse_idle(crew_pool *pool)
     }
 }
 
-/* One searcher polls for all. Any more would only take CPU time from those who make the work. */
-static bool poll_for_work(crew_worker *worker)
+static bool spin_for_work(crew_worker *worker)
 {
     crew_engine *engine = &worker->pool->engine;
-    if (crew_load(&engine->coverage, relaxed) >= 2 * CREW_SEARCHER || worker->runner.stood_back)
-        return false;
     crew_runner_await_stream(&worker->runner, worker->spins.skips == 0);
     crew_spin spin = crew_spin_start(&worker->spins, CREW_FOREVER);
     do
@@ -87,6 +89,17 @@ static bool poll_for_work(crew_worker *worker)
             return true;
     while (!(crew_flags(engine) & CREW_GATE_SHUT) && crew_spin_again(&spin));
     return false;
+}
+
+/* One searcher polls for all. Any more would only take CPU time from those who make the work. */
+static bool poll_for_work(crew_worker *worker)
+{
+    atomic_bool *has_poller = &worker->pool->has_poller;
+    if (worker->runner.stood_back || crew_swap(has_poller, true, relaxed))
+        return false;
+    bool found = spin_for_work(worker);
+    crew_store(has_poller, false, relaxed);
+    return found;
 }
 
 /* Needs the mutex. Returns when to think again, or 0 if the worker has retired. */
@@ -154,5 +167,8 @@ bool crew_await_work(crew_worker *worker)
         return true;
     crew_pace_reset(&runner->pace);
     crew_set_sample_rate(runner->engine, runner->pace.batch);
-    return sleep_until_summoned(worker);
+    if (!sleep_until_summoned(worker))
+        return false;
+    /* It was woken only because there was no sentry. If it joined in, it would wake the next. */
+    return !stream_is_being_cleared(worker->pool) || sleep_until_summoned(worker);
 }

@@ -10,7 +10,11 @@ enum { SMALLEST_BLOCK = 48, LARGEST_SMALL_BLOCK = 48 };
 #endif
 
 /* A deep backlog lives in mapped blocks. Unlike malloc's, their pages certainly go back. */
-enum { SMALLEST_MAPPED_BLOCK = 32 * 1024, LARGEST_MAPPED_BLOCK = 256 * 1024 };
+enum {
+    DEEP_BACKLOG = 32 * 1024,
+    SMALLEST_MAPPED_BLOCK = 128 * 1024,
+    LARGEST_MAPPED_BLOCK = 512 * 1024
+};
 
 enum { MOST_SPARES = 4 };
 
@@ -24,10 +28,10 @@ static bool is_mapped(const crew_block *block)
     return block_size(block) >= SMALLEST_MAPPED_BLOCK;
 }
 
-/* A mapped block is at most a sixteenth of the backlog, which bounds the waste. */
+/* Past the smallest, a mapped block is at most a sixteenth of the backlog, which bounds waste. */
 static crew_block *make_block(size_t backlog)
 {
-    bool mapped = backlog >= SMALLEST_MAPPED_BLOCK;
+    bool mapped = backlog >= DEEP_BACKLOG;
     size_t wanted = mapped ? crew_min(backlog, LARGEST_MAPPED_BLOCK)
                            : crew_min(backlog * 4 * sizeof(crew_slot), LARGEST_SMALL_BLOCK);
     size_t size = SMALLEST_BLOCK;
@@ -68,7 +72,7 @@ bool crew_fifo_extend(crew_fifo *fifo)
     size_t backlog = crew_load(&fifo->length, relaxed);
     if (backlog > UINT32_MAX - LARGEST_MAPPED_BLOCK)
         return false;
-    crew_block *block = backlog < SMALLEST_MAPPED_BLOCK ? fifo->spare : NULL;
+    crew_block *block = backlog < DEEP_BACKLOG ? fifo->spare : NULL;
     if (block)
         fifo->spare = block->next;
     else

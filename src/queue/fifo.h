@@ -8,6 +8,8 @@
 
 #include "os/os.h"
 
+enum { CREW_FIFO_LOOKAHEAD = 768 }; /* bytes */
+
 typedef struct crew_slot {
     crew_run_fn *run;
     void *arg;
@@ -47,7 +49,8 @@ static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
     crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
     *at = slot;
     /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
-    crew_prefetch_for_write((void *)((uintptr_t)at + 512));
+    crew_prefetch_lines(at, crew_likely(fifo->tail_index != 2) ? CREW_FIFO_LOOKAHEAD : 64,
+                        CREW_FIFO_LOOKAHEAD);
     crew_count(&fifo->length, 1);
     return true;
 }
@@ -58,7 +61,10 @@ static inline bool crew_fifo_pop(crew_fifo *fifo, crew_slot *slot)
     size_t length = crew_load(&fifo->length, relaxed);
     if (length == 0)
         return false;
-    *slot = fifo->head->slots[fifo->head_index++];
+    const crew_slot *at = &fifo->head->slots[fifo->head_index++];
+    *slot = *at;
+    if (length > CREW_FIFO_LOOKAHEAD / sizeof *at)
+        __builtin_prefetch((const void *)((uintptr_t)at + CREW_FIFO_LOOKAHEAD));
     crew_store(&fifo->length, length - 1, release);
     if (crew_unlikely(length == 1 || fifo->head_index == fifo->head->capacity))
         crew_fifo_retire_head(fifo);

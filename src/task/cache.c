@@ -6,7 +6,7 @@
  */
 #include "task/cache.h"
 
-enum { BUNDLE_SIZE = 64, SHELVES = 24, HINT_DISTANCE = 8 };
+enum { BUNDLE_SIZE = 64, SHELVES = 24, HINT_DISTANCE = 16 };
 
 typedef struct node_stock {
     crew_node *loose;  /* at most a bundle */

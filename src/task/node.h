@@ -146,8 +146,7 @@ static inline bool crew_node_is_forked(const crew_node *node)
 
 static inline void crew_node_prefetch(const crew_node *node)
 {
-    for (uintptr_t offset = 0; offset <= 128; offset += 64)
-        crew_prefetch_for_write((const void *)((uintptr_t)node + offset));
+    crew_prefetch_lines(node, 0, 128);
 }
 
 static inline void crew_node_prefetch_later(const crew_node *node)
