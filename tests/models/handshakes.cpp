@@ -27,11 +27,13 @@ struct shard_test : rl::test_suite<Test, Threads> {
 template <int Threads, tenancy Tenancy>
 struct exclusion : shard_test<exclusion<Threads, Tenancy>, Threads, Tenancy> {
     rl::var<int> slots{0};
+    crew_word length;
 
     void act(unsigned index)
     {
         for (int pushes = index == 0 ? 2 : 1; pushes > 0; pushes--) {
             crew_lock(&this->lock);
+            crew_store(&length, 1, relaxed); // Relacy switches threads only at an atomic operation
             slots(RL_INFO) += 1;
             crew_unlock(&this->lock);
         }

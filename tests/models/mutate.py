@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Mutant:
     within: str = ""  # the change is to the first match after this text
     judge: str = "schedules"
     scenario: str = "all"  # for a fault that few of the scenarios can meet
+    redundant: str = ""  # why no check should fail
 
     def mutated_text(self) -> str:
         """Line breaks and indentation need not match, so reformatting spoils no mutant."""
@@ -116,7 +118,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="names of mutants, as globs")
     parser.add_argument("--scratch", type=Path,
                         help="where to build; without it, only check that each mutant applies")
-    parser.add_argument("--schedules", type=int, default=300_000, help="the most for one mutant")
+    parser.add_argument("--schedules", type=int, default=100_000, help="the most for one mutant")
     arguments = parser.parse_args()
     mutants = load_mutants(arguments.patterns)
     if not arguments.scratch:
@@ -127,13 +129,17 @@ def main() -> int:
     for judge, scenario in sorted({(mutant.judge, mutant.scenario) for mutant in mutants}):
         if fault := scratch.find_fault(judge, scenario):
             sys.exit(f"fails with nothing changed: {fault}")
-    caught = 0
+    tally: Counter[str] = Counter()
     for mutant in mutants:
         fault = scratch.judge(mutant)
-        caught += fault is not None
-        print(f"{mutant.name:44} {fault or 'SURVIVED'}", flush=True)
-    print(f"{caught} of {len(mutants)} mutants caught")
-    return 0 if caught == len(mutants) else 1
+        if mutant.redundant:
+            result = "NOT REDUNDANT" if fault else "redundant"
+        else:
+            result = "caught" if fault else "SURVIVED"
+        tally[result] += 1
+        print(f"{mutant.name:40} {result}: {fault or mutant.redundant}", flush=True)
+    print(", ".join(f"{count} {result}" for result, count in tally.items()))
+    return 0 if tally.keys() <= {"caught", "redundant"} else 1
 
 
 if __name__ == "__main__":

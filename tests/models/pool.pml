@@ -45,7 +45,7 @@ byte sentry = NOBODY;
 
 /* The model's own. */
 byte unsent, deaths_left, failures_left, worker_count, workers_in_use, blocked, callers;
-bool start_has_failed;
+bool has_died, start_has_failed;
 hidden byte each;
 
 inline lock()
@@ -154,7 +154,7 @@ inline abandon_if_stranded()
     do
     :: atomic {
             !mutex && threads == 0 && queued > 0 ->
-            assert(start_has_failed); /* nothing else may cost a task */
+            assert(has_died && start_has_failed); /* nothing less may cost a task */
             length[(length[HOME] > 0 -> HOME : INBOX)]--; committed--; unsettled--
         }
         review()
@@ -391,7 +391,7 @@ taken:  if
         :: atomic { committed--; unsettled-- }
         :: blocked++;
             false
-        :: atomic { deaths_left > 0 -> deaths_left--; committed--; unsettled-- }
+        :: atomic { deaths_left > 0 -> deaths_left--; has_died = true; committed--; unsettled-- }
             replace();
             break
         fi
@@ -465,6 +465,7 @@ init
         :: pool(1, 2, 0, false, 2); TIMES_OUT = true
         :: pool(1, 2, 1, true, 2); PAUSES = true
         :: pool(0, 2, 1, true, 2); failures_left = 2; callers = 2
+        :: pool(0, 1, 2, true, 3); failures_left = 1; TIMES_OUT = true
         :: pool(0, 1, 2, true, 3); deaths_left = 2; failures_left = 1
         :: pool(1, 2, 1, true, 2); deaths_left = 1; failures_left = 1
         :: pool(2, 2, 1, true, 2); SHUTS_DOWN = true

@@ -20,7 +20,7 @@ static unsigned others_started, others_joined;
 
 /* It keeps the pool's memory alive and would hide a late use, so only some runs have one. */
 static crew_executor *pool_view;
-static unsigned pool_terminations;
+static unsigned pool_terminations, highest_max_threads;
 
 void await_news(void)
 {
@@ -318,6 +318,7 @@ crew_hooks job_hooks(void)
 /* A keep-alive that ends would make up for a lost wake-up, so half of the pools have none. */
 crew_config config_for_threads(unsigned threads)
 {
+    highest_max_threads = crew_max(highest_max_threads, threads);
     crew_config config = crew_fixed(threads);
     config.core_threads = choose(threads + 1);
     config.keep_alive = chance(2) ? CREW_FOREVER : short_time();
@@ -368,6 +369,7 @@ static void audit_counters(void)
     crew_stats stats;
     CHECK_OK(crew_get_stats(pool_view, &stats));
     CHECK(stats.state == CREW_TERMINATED);
+    CHECK(stats.largest_threads <= highest_max_threads);
     CHECK(stats.threads + stats.active + stats.queued + stats.scheduled == 0);
     CHECK(stats.succeeded == count_endings(CREW_TASK_SUCCEEDED));
     CHECK(stats.failed == count_endings(CREW_TASK_FAILED));

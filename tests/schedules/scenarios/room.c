@@ -4,13 +4,13 @@
 static size_t places;
 static bool released;
 
-static void create_small_pool(crew_overflow overflow)
+static crew_config small_config(crew_overflow overflow)
 {
     crew_config config = any_config();
     config.queue_capacity = chance(4) ? choose(9) : choose(2);
     config.overflow = overflow;
     places = config.max_threads + config.queue_capacity;
-    create_pool(config);
+    return config;
 }
 
 static void submit_a_few(void)
@@ -30,7 +30,7 @@ static void submit_impatiently(void)
 
 SCENARIO(blocked_submitters)
 {
-    create_small_pool(CREW_OVERFLOW_BLOCK);
+    create_pool(small_config(CREW_OVERFLOW_BLOCK));
     for (unsigned count = 1 + choose(3); count > 0; count--)
         meanwhile(chance(3) ? submit_impatiently : submit_a_few);
     submit_a_few();
@@ -84,7 +84,7 @@ SCENARIO(raising_the_bound_makes_room)
     meanwhile(submit_attendee);
     meanwhile(submit_attendee);
     linger();
-    config.max_threads = 3;
+    config.max_threads = config_for_threads(3).max_threads;
     CHECK_OK(crew_configure(pool, &config));
     await_meeting();
     finish_pool();
@@ -104,7 +104,13 @@ static void fill_up(void)
 
 SCENARIO(full_at_the_bound_exactly)
 {
-    create_small_pool(CREW_OVERFLOW_FAIL);
+    crew_config config = small_config(CREW_OVERFLOW_FAIL);
+    crew_config roomier = config;
+    roomier.queue_capacity += choose(2) * 100;
+    create_pool(roomier);
+    if (chance(2))
+        CHECK_OK(submit_somehow(pool, holding_a_place));
+    CHECK_OK(crew_configure(pool, &config));
     meanwhile(fill_up);
     fill_up();
     join_others();
@@ -113,9 +119,28 @@ SCENARIO(full_at_the_bound_exactly)
     finish_pool();
 }
 
+static void submit_in_vain(void)
+{
+    CHECK(submit_somehow(pool, NULL) == CREW_SHUT_DOWN);
+}
+
+SCENARIO(shutdown_wakes_blocked_submitters)
+{
+    create_pool(small_config(CREW_OVERFLOW_BLOCK));
+    while (job_count < places)
+        CHECK_OK(submit_somehow(pool, holding_a_place));
+    meanwhile(submit_in_vain);
+    meanwhile(submit_in_vain);
+    linger();
+    CHECK_OK(crew_shutdown(pool));
+    join_others();
+    release_places();
+    finish_pool();
+}
+
 SCENARIO(overflow_policies)
 {
-    create_small_pool(CREW_OVERFLOW_CALLER_RUNS + choose(3));
+    create_pool(small_config(CREW_OVERFLOW_CALLER_RUNS + choose(3)));
     meanwhile(submit_a_few);
     meanwhile(submit_impatiently);
     submit_a_few();

@@ -2,15 +2,18 @@
 #include "scenarios/jobs.h"
 
 static job_fn *late_body;
+static unsigned start_failure_odds;
 
 static void submit_until_refused(void)
 {
     crew_status status = CREW_OK;
     for (unsigned count = 1 + choose(5); count > 0 && status == CREW_OK; count--) {
         linger();
-        status = submit_somehow(pool, chance(2) ? late_body : NULL);
+        status = chance(4) ? submit(pool, new_job(failing, (crew_task){.retries = 3}))
+                           : submit_somehow(pool, chance(2) ? late_body : NULL);
     }
-    CHECK(status == CREW_OK || status == CREW_SHUT_DOWN);
+    CHECK(status == CREW_OK || status == CREW_SHUT_DOWN ||
+          (status == CREW_NO_THREAD && start_failure_odds > 0));
 }
 
 static void await_termination(void)
@@ -23,6 +26,7 @@ static void stop_amid_submits(crew_status (*stop)(crew_executor *), job_fn *body
 {
     late_body = body;
     create_pool(any_config());
+    set_fault_odds(start_failure_odds, 0);
     meanwhile(submit_until_refused);
     meanwhile(chance(2) ? submit_until_refused : await_termination);
     linger();
@@ -37,12 +41,18 @@ SCENARIO(shutdown_gently)
 {
     stop_amid_submits(crew_shutdown, chance(4) ? dying : lingering);
     for (const job *each = jobs; each < jobs + job_count; each++)
-        CHECK(each->runs == (each->fate == ACCEPTED));
+        CHECK(each->runs == (each->fate == ACCEPTED ? 1 + each->task.retries : 0));
 }
 
 SCENARIO(shutdown_now)
 {
     stop_amid_submits(crew_shutdown_now, sleeping);
+}
+
+SCENARIO(shutdown_against_failing_starts)
+{
+    start_failure_odds = 1 + choose(2);
+    stop_amid_submits(chance(2) ? crew_shutdown : crew_shutdown_now, lingering);
 }
 
 /* Accepted work still gets all of its threads. */
@@ -54,10 +64,15 @@ SCENARIO(shutdown_with_a_backlog)
         hold_meeting(pool, threads);
     join_others();
     call_meeting(threads);
+    bool is_paused = chance(3);
+    if (is_paused)
+        CHECK_OK(crew_pause(pool));
     for (unsigned i = 0; i < threads; i++)
         CHECK_OK(submit_somehow(pool, attending));
-    CHECK_OK(crew_shutdown(pool));
-    await_termination();
+    if (!is_paused) {
+        CHECK_OK(crew_shutdown(pool));
+        await_termination();
+    }
     finish_pool();
 }
 

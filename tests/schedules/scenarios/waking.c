@@ -49,14 +49,52 @@ SCENARIO(grow_on_demand)
     finish_pool();
 }
 
-SCENARIO(grow_when_full)
+/* In Java's order, a thread that leaves is not started again for a task that was counting on it. */
+static void create_hand_off_pool(crew_duration keep_alive)
 {
     threads = 2 + choose(2);
     settings = config_for_threads(threads);
     settings.growth = CREW_GROW_WHEN_FULL;
     settings.queue_capacity = 0;
+    settings.keep_alive = keep_alive;
     create_pool(settings);
+}
+
+static void submit_whole_meeting(unsigned tiny_jobs_first)
+{
+    call_meeting(threads);
+    while (tiny_jobs_first-- > 0)
+        CHECK_OK(submit(pool, new_bare_job(NULL)));
+    for (unsigned i = 0; i < threads; i++)
+        CHECK_OK(submit(pool, new_bare_job(attending)));
+}
+
+SCENARIO(grow_when_full)
+{
+    create_hand_off_pool(chance(2) ? CREW_FOREVER : short_time());
     hold_meeting(pool, threads);
+    finish_pool();
+}
+
+SCENARIO(retire_against_a_batch)
+{
+    create_hand_off_pool(1 + choose(20 * CREW_MICROSECOND));
+    for (unsigned rounds = 4; rounds > 0; rounds--) {
+        submit_whole_meeting(choose(4));
+        await_meeting();
+    }
+    finish_pool();
+}
+
+SCENARIO(die_against_a_batch)
+{
+    create_hand_off_pool(CREW_FOREVER);
+    hold_meeting(pool, threads);
+    join_others();
+    CHECK_OK(submit_somehow(pool, dying));
+    submit_whole_meeting(choose(4));
+    CHECK_OK(crew_shutdown(pool));
+    await_meeting();
     finish_pool();
 }
 
@@ -66,11 +104,7 @@ SCENARIO(batches_hide_nothing)
     threads = 2 + choose(2);
     create_pool(config_for_threads(threads));
     for (unsigned rounds = 2; rounds > 0; rounds--) {
-        call_meeting(threads);
-        for (unsigned tiny = 3 + choose(8); tiny > 0; tiny--)
-            CHECK_OK(submit(pool, new_bare_job(NULL)));
-        for (unsigned i = 0; i < threads; i++)
-            CHECK_OK(submit(pool, new_bare_job(attending)));
+        submit_whole_meeting(3 + choose(8));
         await_meeting();
     }
     finish_pool();
@@ -125,38 +159,6 @@ SCENARIO(thread_death)
     create_pool_for_meetings();
     meanwhile(send_dying_jobs);
     hold_meetings();
-    finish_pool();
-}
-
-static int start_unreliably(void *context, void **state)
-{
-    (void)context, (void)state;
-    linger();
-    if (chance(8))
-        exit_thread();
-    return chance(2);
-}
-
-static void submit_despite_failures(void)
-{
-    for (unsigned count = 1 + choose(3); count > 0; count--) {
-        linger();
-        crew_status status = submit_somehow(pool, chance(4) ? dying : NULL);
-        CHECK(status == CREW_OK || status == CREW_NO_THREAD);
-    }
-}
-
-SCENARIO(failing_thread_starts)
-{
-    settings = config_for_threads(1 + choose(3));
-    if (chance(2))
-        settings.hooks.thread_start = start_unreliably;
-    create_pool(settings);
-    set_fault_odds(choose(4), 0);
-    meanwhile(submit_despite_failures);
-    submit_despite_failures();
-    join_others();
-    AWAIT(count_unended_jobs() == 0);
     finish_pool();
 }
 
