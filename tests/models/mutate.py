@@ -118,7 +118,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="names of mutants, as globs")
     parser.add_argument("--scratch", type=Path,
                         help="where to build; without it, only check that each mutant applies")
-    parser.add_argument("--schedules", type=int, default=100_000, help="the most for one mutant")
+    parser.add_argument("--schedules", type=int, default=200_000, help="the most for one mutant")
     arguments = parser.parse_args()
     mutants = load_mutants(arguments.patterns)
     if not arguments.scratch:

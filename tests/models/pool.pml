@@ -359,6 +359,7 @@ inline replace()
 {
     atomic { lock(); threads--; refresh(!GROW_FIRST) }
     has_slots(flag);
+    flag = flag || committed - credit > threads;
     if
     :: (flag && !finishing || !draining) && threads < MAX -> launch(flag)
     :: else -> rouse_idle()

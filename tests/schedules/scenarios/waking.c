@@ -86,14 +86,27 @@ SCENARIO(retire_against_a_batch)
     finish_pool();
 }
 
+static bool is_shut_down;
+
+static void await_shutdown(job *ended)
+{
+    (void)ended;
+    AWAIT(is_shut_down);
+}
+
+/* Once the pool is shut down, a dead thread is replaced only for the sake of a backlog. */
 SCENARIO(die_against_a_batch)
 {
     create_hand_off_pool(CREW_FOREVER);
     hold_meeting(pool, threads);
     join_others();
-    CHECK_OK(submit_somehow(pool, dying));
-    submit_whole_meeting(choose(4));
+    job *fatal = new_job(dying, (crew_task){0});
+    fatal->on_end = await_shutdown;
+    CHECK_OK(submit(pool, fatal));
+    submit_whole_meeting(1 + choose(3));
     CHECK_OK(crew_shutdown(pool));
+    is_shut_down = true;
+    spread_news();
     await_meeting();
     finish_pool();
 }
