@@ -86,12 +86,13 @@ SCENARIO(retire_against_a_batch)
     finish_pool();
 }
 
-static bool is_shut_down;
+static crew_word is_shut_down;
 
+/* Not for ever, since the submits that come first may need this thread to make room. */
 static void await_shutdown(job *ended)
 {
     (void)ended;
-    AWAIT(is_shut_down);
+    crew_os_park(&is_shut_down, false, crew_now() + CREW_MILLISECOND);
 }
 
 /* Once the pool is shut down, a dead thread is replaced only for the sake of a backlog. */
@@ -106,7 +107,7 @@ SCENARIO(die_against_a_batch)
     submit_whole_meeting(1 + choose(3));
     CHECK_OK(crew_shutdown(pool));
     is_shut_down = true;
-    spread_news();
+    crew_os_unpark_all(&is_shut_down);
     await_meeting();
     finish_pool();
 }
