@@ -4,6 +4,9 @@
 
 #include "os/spin.h"
 #include "pool/admission.h"
+#include "pool/runner.h"
+
+#define LONGEST_PATIENCE (5 * CREW_MICROSECOND)
 
 typedef struct crew_fork {
     crew_run_fn *run;
@@ -12,6 +15,7 @@ typedef struct crew_fork {
     bool offered; /* those offered are always the oldest */
 
     /* Set from the offer on. */
+    crew_duration offered_at;
     crew_link among_offers;
     crew_seat *thief; /* under the lock of the seat that offered it */
     atomic_bool done;
@@ -31,10 +35,12 @@ CREW_THREAD_LOCAL crew_seat *crew_own_seat;
 
 static CREW_THREAD_LOCAL crew_spin_history helpers_spins;
 
+/* A helper is often the last to let go, and its free would contend with the caller's next malloc.
+ */
 static void release_job(crew_job *job)
 {
     if (crew_fetch_sub(&job->references, 1, acq_rel) == 1)
-        crew_os_free(job);
+        crew_os_free(crew_swap(&job->engine->spare_job, job, acq_rel)); /* pairs with open_job */
 }
 
 static void unlock_changed_seat(crew_seat *seat)
@@ -76,6 +82,7 @@ CREW_OUT_OF_LINE static void offer_oldest_fork(crew_seat *seat)
     while (fork->older && !fork->older->offered)
         fork = fork->older;
     fork->offered = true;
+    fork->offered_at = crew_os_now();
     fork->thief = NULL;
     atomic_init(&fork->done, false);
     crew_spin_lock(&seat->lock);
@@ -105,8 +112,18 @@ static bool job_has_offers(crew_job *job)
     return false;
 }
 
+/* Stolen work finds its data in another cache. A thread that has just finished its share therefore
+ * gives the others a little time to finish theirs. */
+static void be_patient(const atomic_bool *finished, crew_duration share_began)
+{
+    crew_duration now = crew_os_now();
+    crew_duration until = now + crew_min((now - share_began) / 4, LONGEST_PATIENCE);
+    while (!crew_load(finished, relaxed) && crew_os_now() < until)
+        crew_os_relax();
+}
+
 /* Takes the victim locked and with an offer, and unlocks it. */
-static void run_stolen_fork(crew_seat *seat, crew_seat *victim)
+static crew_fork *steal_oldest_offer(crew_seat *seat, crew_seat *victim)
 {
     crew_fork *fork = crew_container_of(victim->offers.next, crew_fork, among_offers);
     withdraw_offer(victim, fork);
@@ -115,7 +132,11 @@ static void run_stolen_fork(crew_seat *seat, crew_seat *victim)
     crew_spin_unlock(&victim->lock);
     if (has_more)
         invite_helper(seat->job);
-    fork->run(fork->arg);
+    return fork;
+}
+
+static void report_fork_done(crew_seat *seat, crew_fork *fork)
+{
     crew_spin_lock(&seat->lock);
     crew_store(&fork->done, true, release); /* pairs with await_stolen_fork */
     unlock_changed_seat(seat);
@@ -124,6 +145,7 @@ static void run_stolen_fork(crew_seat *seat, crew_seat *victim)
 static void await_stolen_fork(crew_seat *seat, crew_fork *fork)
 {
     crew_seat *thief = fork->thief;
+    be_patient(&fork->done, fork->offered_at);
     crew_spin spin = crew_spin_start(&crew_callers_spins, CREW_FOREVER);
     while (!crew_load(&fork->done, acquire)) {
         if (crew_load(&thief->offer_count, relaxed) == 0 && crew_spin_again(&spin))
@@ -131,7 +153,9 @@ static void await_stolen_fork(crew_seat *seat, crew_fork *fork)
         crew_spin_lock(&thief->lock);
         bool done = crew_load(&fork->done, relaxed);
         if (!done && !crew_list_is_empty(&thief->offers)) {
-            run_stolen_fork(seat, thief);
+            crew_fork *part = steal_oldest_offer(seat, thief);
+            part->run(part->arg);
+            report_fork_done(seat, part);
             spin = crew_spin_start(&crew_callers_spins, CREW_FOREVER);
             continue;
         }
@@ -177,7 +201,9 @@ static inline void fork_from_seat(crew_seat *seat, crew_run_fn *left, void *left
     fork.run(fork.arg);
 }
 
-static bool steal_from_any_seat(crew_seat *seat)
+/* Between forks a helper watches the queue, so it counts as a searcher. The invitation to the next
+ * of a row of jobs then finds it, and wakes no other. */
+static bool steal_from_any_seat(crew_seat *seat, crew_runner *runner)
 {
     crew_job *job = seat->job;
     for (unsigned i = 1; i < job->seat_count; i++) {
@@ -186,7 +212,11 @@ static bool steal_from_any_seat(crew_seat *seat)
             continue;
         crew_spin_lock(&victim->lock);
         if (!crew_list_is_empty(&victim->offers)) {
-            run_stolen_fork(seat, victim);
+            crew_fork *fork = steal_oldest_offer(seat, victim);
+            crew_runner_stop_searching(runner);
+            fork->run(fork->arg);
+            crew_runner_start_searching(runner);
+            report_fork_done(seat, fork);
             return true;
         }
         crew_spin_unlock(&victim->lock);
@@ -213,10 +243,13 @@ static void help_with_job(crew_job *job)
     crew_seat *seat = crew_own_seat = &job->seats[index];
     crew_spin spin = crew_spin_start(&helpers_spins, CREW_FOREVER);
     while (!crew_load(&job->finished, relaxed)) {
-        if (steal_from_any_seat(seat))
+        crew_duration began = crew_os_now();
+        if (steal_from_any_seat(seat, crew_innermost_runner)) {
+            be_patient(&job->finished, began);
             spin = crew_spin_start(&helpers_spins, CREW_FOREVER);
-        else if (crew_sees_work(job->engine) || !crew_spin_again(&spin))
+        } else if (crew_sees_work(job->engine) || !crew_spin_again(&spin)) {
             break;
+        }
     }
     crew_own_seat = outer;
     set_seat_taken(seat, false);
@@ -246,13 +279,18 @@ static void answer_invitation(crew_errand *invitation, crew_status status)
 /* A balanced tree needs one offer for each halving of the threads before it reaches a long leaf. */
 static crew_job *open_job(crew_executor *executor, unsigned seat_count)
 {
-    crew_job *job = crew_os_allocate_lines(sizeof *job + seat_count * sizeof(crew_seat));
+    crew_job *job = crew_swap(&executor->engine->spare_job, NULL, acquire);
+    if (!job || job->seat_count != seat_count) {
+        crew_os_free(job);
+        job = crew_os_allocate_lines(sizeof *job + seat_count * sizeof(crew_seat));
+    }
     if (!job)
         return NULL;
     job->invitation.call = answer_invitation;
     job->engine = executor->engine;
     job->seat_count = seat_count;
-    atomic_init(&job->references, 1);
+    crew_store(&job->references, 1, relaxed);
+    crew_store(&job->finished, false, relaxed);
     unsigned halvings = 32 - (unsigned)__builtin_clz(seat_count - 1);
     for (crew_seat *seat = job->seats; seat < job->seats + seat_count; seat++) {
         seat->executor = executor;

@@ -81,6 +81,7 @@ void crew_engine_release(crew_engine *engine)
             engine->kind->dispose(engine);
         crew_for_each_shard (shard, engine)
             crew_fifo_clear(&shard->fifo);
+        crew_os_free(crew_load(&engine->spare_job, relaxed));
         crew_os_free(engine);
         crew_cache_close();
         engine = parent;

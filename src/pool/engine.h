@@ -102,7 +102,8 @@ struct crew_engine {
     _Atomic size_t references;
     _Atomic size_t running_on_callers;
     _Atomic uint64_t rejected;
-    atomic_uint invitations; /* errands of parallel calls that are still queued */
+    atomic_uint invitations;   /* errands of parallel calls that are still queued */
+    _Atomic(void *) spare_job; /* the memory of such a call, kept for the next */
     atomic_bool has_room_for_timers;
 
     _Alignas(CREW_CACHE_LINE) crew_mutex mutex; /* guards the rest, but for the agenda */

@@ -13,6 +13,9 @@
 
 enum { CREW_MOST_HOMES = 128, CREW_MOST_INBOXES = 64 };
 
+/* After this many thread_start hooks have failed, only a new task is reason to try another. */
+enum { CREW_MOST_FAILURES_IN_A_ROW = 3 };
+
 /* What an idle worker has been told. */
 enum { CREW_STAY, CREW_RECONSIDER, CREW_SUMMONED };
 

@@ -255,10 +255,7 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
         (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
          take_from(runner, crew_low_shard(engine), slot))) {
         runner->away = crew_node_priority(&runner->posted) != CREW_PRIORITY_NORMAL;
-        if (runner->searching) {
-            runner->searching = false;
-            crew_stop_searching(engine);
-        }
+        crew_runner_stop_searching(runner);
         return true;
     }
     runner->away = true;

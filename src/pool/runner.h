@@ -3,7 +3,7 @@
 #define CREW_POOL_RUNNER_H
 
 #include "observe/activity.h"
-#include "pool/engine.h"
+#include "pool/coverage.h"
 #include "task/run.h"
 
 /* How many tasks a runner moves home at once, which follows how fast they have been running. Only
@@ -66,6 +66,21 @@ void crew_runner_drain(crew_runner *runner);
 /* For a runner that has run dry. Returns whether more tasks seem to be on their way, and gives them
  * time to gather if it can spare the CPU. */
 bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu);
+
+static inline void crew_runner_start_searching(crew_runner *runner)
+{
+    if (!runner->searching)
+        crew_start_searching(runner->engine);
+    runner->searching = runner->away = true;
+}
+
+static inline void crew_runner_stop_searching(crew_runner *runner)
+{
+    if (!runner->searching)
+        return;
+    runner->searching = false;
+    crew_stop_searching(runner->engine);
+}
 
 static inline bool crew_runner_is_forked(const crew_runner *runner)
 {

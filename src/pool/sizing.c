@@ -5,9 +5,6 @@
 #include "pool/pool.h"
 #include "pool/tally.h"
 
-/* After this many thread_start hooks have failed, only a new task is reason to try another. */
-enum { MOST_FAILURES_IN_A_ROW = 3 };
-
 static size_t places_for(unsigned threads, size_t capacity)
 {
     return capacity > CREW_UNBOUNDED - threads ? CREW_UNBOUNDED : threads + capacity;
@@ -195,7 +192,10 @@ bool crew_pool_try_retire(crew_worker *worker)
     /* A task may have been admitted on the strength of this worker. */
     if (running <= pool->config.max_threads && !can_be_restarted && !engine->finishing) {
         crew_revoke_credit(engine);
-        if (crew_has_slots(engine))
+        /* A haul can hide slots from the first test, and only growing first would make up for it.
+         */
+        if (crew_has_slots(engine) || (pool->config.growth == CREW_GROW_WHEN_FULL &&
+                                       crew_count_held(engine) >= engine->soft_limit))
             return false;
     }
     retire_worker(worker);
@@ -214,10 +214,11 @@ void crew_pool_replace(crew_worker *worker)
     retire_worker(worker);
     crew_pool_refresh(pool);
 
-    bool has_backlog =
-        crew_has_slots(engine) && engine->state < CREW_STOPPING && !engine->finishing;
-    bool wanted = failed_to_start ? has_backlog && pool->failures_in_a_row < MOST_FAILURES_IN_A_ROW
-                                  : has_backlog || engine->state == CREW_RUNNING;
+    bool has_backlog = (crew_has_slots(engine) || crew_count_held(engine) > pool->threads) &&
+                       engine->state < CREW_STOPPING && !engine->finishing;
+    bool wanted = failed_to_start
+                      ? has_backlog && pool->failures_in_a_row < CREW_MOST_FAILURES_IN_A_ROW
+                      : has_backlog || engine->state == CREW_RUNNING;
     if (wanted && pool->threads < pool->config.max_threads)
         crew_pool_launch(pool);
     else

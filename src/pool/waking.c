@@ -51,21 +51,36 @@ static crew_word *summon_newest_sleeper(crew_pool *pool)
     return &worker->order;
 }
 
+/* Each worker that is still in its thread_start will take a task, unless those hooks are failing.
+ */
+static bool is_worth_launching(const crew_pool *pool)
+{
+    return crew_count_slots(&pool->engine) > pool->preparing &&
+           (pool->preparing == 0 || pool->failures_in_a_row < CREW_MOST_FAILURES_IN_A_ROW);
+}
+
 void crew_pool_summon(crew_engine *engine)
 {
     crew_pool *pool = crew_pool_of(engine);
     crew_word *sleeper = NULL;
+    crew_word *second_sleeper = NULL;
     bool failed = false;
     crew_mutex_lock(&engine->mutex);
     if (crew_load(&engine->coverage, seq_cst) == 0) {
-        if (!crew_list_is_empty(&pool->idle))
+        if (pool->idle_count > 0)
             sleeper = summon_newest_sleeper(pool);
-        else if (crew_count_slots(engine) > pool->preparing)
+        else if (is_worth_launching(pool))
             failed = crew_pool_launch(pool) != CREW_OK;
+        /* Waking two at a time overlaps their delays when a burst needs many. */
+        if (sleeper && pool->idle_count > 0 && crew_count_slots(engine) > 1 &&
+            !stream_is_being_cleared(pool))
+            second_sleeper = summon_newest_sleeper(pool);
     }
     crew_mutex_unlock(&engine->mutex);
     if (sleeper)
         crew_os_unpark_one(sleeper);
+    if (second_sleeper)
+        crew_os_unpark_one(second_sleeper);
     if (failed)
         crew_pool_abandon_if_stranded(pool);
 }
@@ -160,9 +175,7 @@ static bool sleep_until_summoned(crew_worker *worker)
 bool crew_await_work(crew_worker *worker)
 {
     crew_runner *runner = &worker->runner;
-    if (!runner->searching)
-        crew_start_searching(runner->engine);
-    runner->searching = true;
+    crew_runner_start_searching(runner);
     if (poll_for_work(worker))
         return true;
     crew_pace_reset(&runner->pace);

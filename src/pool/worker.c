@@ -28,12 +28,10 @@ static bool prepare_worker(crew_worker *worker)
     const crew_hooks *hooks = &pool->estate.hooks;
     if (hooks->thread_start) {
         change_preparing(pool, true);
-        worker->runner.searching = false;
-        crew_stop_searching(&pool->engine);
+        crew_runner_stop_searching(&worker->runner);
         if (hooks->thread_start(hooks->context, &worker->state) != 0)
             return false;
-        crew_start_searching(&pool->engine);
-        worker->runner.searching = true;
+        crew_runner_start_searching(&worker->runner);
         change_preparing(pool, false);
     }
     worker->stage = CREW_WORKING;
@@ -78,6 +76,7 @@ void crew_worker_bury(crew_worker *worker)
     crew_os_free(worker);
 }
 
+/* It joins others before it can itself be joined, so that no exit waits behind a chain of them. */
 static void vacate_pool(void *arg)
 {
     crew_worker *worker = arg;
@@ -85,11 +84,16 @@ static void vacate_pool(void *arg)
     crew_engine *engine = &pool->engine;
     own_worker = NULL;
     crew_mutex_lock(&engine->mutex);
-    crew_worker *previous = pool->last_retiree;
+    while (pool->last_retiree) {
+        crew_worker *previous = pool->last_retiree;
+        pool->last_retiree = NULL;
+        crew_mutex_unlock(&engine->mutex);
+        crew_worker_bury(previous);
+        crew_mutex_lock(&engine->mutex);
+    }
     pool->last_retiree = worker;
     engine->occupants--;
     crew_mutex_unlock(&engine->mutex);
-    crew_worker_bury(previous);
     crew_review(engine);
 }
 

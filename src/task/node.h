@@ -43,7 +43,8 @@ enum {
     CREW_NODE_HOLDERS = 15 << 10,
 
     CREW_NODE_ENDING_SHIFT = 14, /* three bits, valid from DROPPED on */
-    CREW_NODE_GENERATION_SHIFT = 17
+    CREW_NODE_OVERDUE = 1 << 17, /* a timer that is due, and is waiting for memory */
+    CREW_NODE_GENERATION_SHIFT = 18
 };
 
 /* Which struct the node is the start of. */

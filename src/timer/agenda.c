@@ -27,7 +27,8 @@ static bool is_condemned(const crew_agenda *agenda, const crew_node *node, crew_
         return agenda->rules & CREW_AGENDA_ENDS_CONTINUATIONS;
     if (!(agenda->rules & (node->survives ? CREW_AGENDA_ENDS_SURVIVORS : CREW_AGENDA_ENDS_TIMERS)))
         return false;
-    return node->shape == CREW_SERIES || crew_as_timed(node)->entry.deadline > now;
+    return node->shape == CREW_SERIES ||
+           (crew_as_timed(node)->entry.deadline > now && !crew_node_has(node, CREW_NODE_OVERDUE));
 }
 
 static void list_task(crew_agenda *agenda, crew_node *node)

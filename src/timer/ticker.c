@@ -3,6 +3,8 @@
 #include "task/end.h"
 #include "timer/timed.h"
 
+#define LONGEST_LEAD (50 * CREW_MICROSECOND)
+
 /* A callback on the ticker's own thread must not wait for it. */
 static CREW_THREAD_LOCAL const crew_ticker *ticker_of_this_thread;
 
@@ -100,9 +102,25 @@ crew_duration crew_ticker_fire_due(crew_ticker *ticker, crew_duration now)
     return next;
 }
 
+/* Waking from a long sleep takes the kernel some microseconds. The thread learns how many, asks to
+ * be woken that much sooner, and spins through what is left in the cases where it was quicker. */
+static void sleep_until(crew_ticker *ticker, uint32_t seen, crew_duration deadline,
+                        crew_duration *lead)
+{
+    bool is_long = deadline != CREW_FOREVER && deadline - crew_os_now() > 4 * LONGEST_LEAD;
+    if (crew_os_park(&ticker->alarm, seen, is_long ? deadline - *lead : deadline) || !is_long)
+        return;
+    crew_duration lateness = crew_os_now() - deadline;
+    if (lateness < 2 * LONGEST_LEAD)
+        *lead = crew_min(*lead + lateness / 4, LONGEST_LEAD);
+    while (crew_os_now() < deadline && crew_load(&ticker->alarm, relaxed) == seen)
+        crew_os_relax();
+}
+
 static void turn_wheel(void *arg)
 {
     crew_ticker *ticker = arg;
+    crew_duration lead = 0;
     crew_ticker_lock(ticker);
     while (!ticker->dismissed) {
         crew_duration next = fire_due_nodes(ticker, crew_os_now());
@@ -111,7 +129,7 @@ static void turn_wheel(void *arg)
         ticker->sleeps_until = next;
         uint32_t seen = crew_load(&ticker->alarm, relaxed);
         crew_ticker_unlock(ticker);
-        crew_os_park(&ticker->alarm, seen, next);
+        sleep_until(ticker, seen, next, &lead);
         crew_ticker_lock(ticker);
         ticker->sleeps_until = 0;
     }

@@ -89,6 +89,7 @@ void crew_timed_make_due(crew_node *node, crew_duration due)
         crew_timed_watch_wait(node, due);
         crew_node_unlock_queued(node, must_summon);
     } else if (status == CREW_FULL && node->shape != CREW_CONTINUATION) {
+        crew_node_change(node, 0, CREW_NODE_OVERDUE);
         set_alarm(node, crew_after(crew_ticker_now(ticker_of(node)), OUT_OF_MEMORY_PAUSE));
         crew_node_unlock(node);
     } else {
@@ -121,6 +122,7 @@ bool crew_future_reschedule(crew_future *future, crew_duration delay_ns)
         crew_duration due = crew_after(crew_ticker_now(ticker_of(future)), delay_ns);
         if (future->shape == CREW_SERIES)
             crew_as_series(future)->due = due;
+        crew_node_change(future, CREW_NODE_OVERDUE, 0);
         set_alarm(future, due);
     }
     crew_node_unlock(future);
