@@ -23,7 +23,7 @@ need = scripts/need gcc libc6-dev cmake
 # For crew-admin, crewctl and two of the examples. The rest builds without them.
 want = scripts/need --optional libjansson-dev libncurses-dev zlib1g-dev pkg-config libuv1-dev
 configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE \
-	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF -DCREW_BUILD_MODELS=OFF $(CMAKE_FLAGS)
+	-DBUILD_TESTING=OFF -DCREW_BUILD_BENCH=OFF $(CMAKE_FLAGS)
 with_bench = -DCREW_BUILD_BENCH=ON -DCREW_BENCH_CONDA="$(abspath $(BUILD))/conda"
 need_models = $(need) libcmocka-dev g++ spin relacy-dev
 build = cmake --build "$(BUILD)" --parallel $(JOBS)
@@ -47,7 +47,7 @@ demo: ## count the lines, words and bytes under DIR=... in parallel
 test: ## build and run the tests
 	@$(need) libcmocka-dev
 	@$(want)
-	@$(configure) -DBUILD_TESTING=ON
+	@$(configure) -DBUILD_TESTING=ON -DCREW_BUILD_MODELS=OFF
 	@$(build)
 	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-tests=error \
 		$(CTEST_FLAGS)

@@ -94,6 +94,18 @@ inline stop_idling(worker)
     sentry = (sentry == worker -> NOBODY : sentry)
 }
 
+inline summon_a_sleeper()
+{
+    if
+    :: is_asleep(0) -> each = 0
+    :: is_asleep(1) -> each = 1
+    :: is_asleep(2) -> each = 2
+    :: is_asleep(3) -> each = 3
+    fi;
+    stop_idling(each); searchers++; order[each] = SUMMONED;
+    refresh(false)
+}
+
 inline terminate_if_vacant()
 {
     terminated = finishing && occupants == 0
@@ -168,14 +180,11 @@ inline summon()
     if
     :: atomic {
             flag && idle_count > 0 -> flag = false;
+            summon_a_sleeper();
             if
-            :: is_asleep(0) -> each = 0
-            :: is_asleep(1) -> each = 1
-            :: is_asleep(2) -> each = 2
-            :: is_asleep(3) -> each = 3
+            :: idle_count > 0 && queued > 1 -> summon_a_sleeper()
+            :: skip
             fi;
-            stop_idling(each); searchers++; order[each] = SUMMONED;
-            refresh(false);
             unlock()
         }
     :: flag && idle_count == 0 ->

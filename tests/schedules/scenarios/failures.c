@@ -2,14 +2,17 @@
 #include "scenarios/jobs.h"
 
 static crew_config settings;
+static unsigned hook_failure_odds;
 
 static int start_unreliably(void *context, void **state)
 {
     (void)context, (void)state;
+    static unsigned starts;
+    CHECK(hook_failure_odds > 1 || ++starts <= 8 * job_count + 3); /* it must give up in the end */
     linger();
     if (chance(8))
         exit_thread();
-    return chance(2);
+    return chance(hook_failure_odds);
 }
 
 static void submit_despite_failures(void)
@@ -24,7 +27,8 @@ static void submit_despite_failures(void)
 SCENARIO(failing_thread_starts)
 {
     settings = config_for_threads(1 + choose(3));
-    if (chance(2))
+    hook_failure_odds = choose(3);
+    if (hook_failure_odds > 0)
         settings.hooks.thread_start = start_unreliably;
     create_pool(settings);
     set_fault_odds(choose(4), 0);

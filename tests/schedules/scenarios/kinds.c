@@ -81,6 +81,17 @@ static int awaiting_the_lane(job *self)
     return 0;
 }
 
+/* The waiter may hold the only thread that could run the lane's work when that is let go. */
+SCENARIO(lanes_are_run_by_their_waiter)
+{
+    create_lane(any_config(), 1);
+    meanwhile(pause_something);
+    meanwhile(submit_in_order);
+    linger();
+    await_future(launch(pool, awaiting_the_lane, (crew_task){0}));
+    finish_lane();
+}
+
 SCENARIO(lanes_against_shutdown)
 {
     create_lane(any_config(), 1 + choose(2));

@@ -41,6 +41,23 @@ SCENARIO(timers_get_threads)
     finish_pool();
 }
 
+static void postpone_for_ever(void)
+{
+    linger();
+    crew_future_reschedule(jobs->future, CREW_FOREVER);
+}
+
+SCENARIO(reschedule_against_shutdown)
+{
+    create_pool(any_config());
+    launch(pool, NULL, (crew_task){.delay = short_time()});
+    meanwhile(postpone_for_ever);
+    linger();
+    CHECK_OK(crew_shutdown(pool));
+    CHECK_OK(crew_await_termination(pool, CREW_FOREVER));
+    finish_pool();
+}
+
 static int ticking(job *self)
 {
     linger();
