@@ -1,6 +1,6 @@
 /* The pool's protocol for waking, growing, retiring and shutting down. docs/waking.md explains it.
  *
- * Each inline is the function of that name in src/pool/. A section under a shard's lock is one
+ * Inlines are named after the functions of src/pool/. A section under a shard's lock is one
  * step, as handshakes.cpp justifies. So is a stretch under the mutex that touches at most one thing
  * that other threads use without it. A task may hold its thread for ever, so the checks at the end
  * fail if a task has been left to a thread that is busy.
@@ -43,7 +43,8 @@ bool mutex, finishing, terminated;
 byte threads, launching, occupants, idle_count;
 byte sentry = NOBODY;
 
-/* The model's own. */
+/* The model's own. Each process also has a `flag`, which carries the answer of one step to the
+ * next, and is cleared after use so that it tells no states apart. */
 byte unsent, deaths_left, failures_left, worker_count, workers_in_use, blocked, callers;
 bool has_died, start_has_failed;
 hidden byte each;
@@ -114,6 +115,7 @@ inline terminate_if_vacant()
 inline launch(started)
 {
     atomic {
+        assert(threads < MAX);
         threads++; launching++; occupants++; searchers++;
         refresh(false);
         unlock()
@@ -152,7 +154,8 @@ inline review()
     atomic {
         lock();
         if
-        :: draining && !finishing && unsettled == 0 -> finishing = true; refresh(false); rouse_idle()
+        :: draining && !finishing && unsettled == 0 ->
+            finishing = true; refresh(false); rouse_idle()
         :: else
         fi;
         terminate_if_vacant();
@@ -352,8 +355,7 @@ inline sleep_until_summoned()
             :: order[self] != AWAKE
             fi
         }
-
-        if
+        if /* parked */
         :: atomic { order[self] == SUMMONED -> order[self] = AWAKE; searching = true }; break
         :: atomic {
                 !mutex && (order[self] == RECONSIDER || order[self] == STAY && has_deadline) ->
@@ -399,8 +401,7 @@ taken:  if
         fi;
         if
         :: atomic { committed--; unsettled-- }
-        :: blocked++;
-            false
+        :: blocked++; false /* the task never returns */
         :: atomic { deaths_left > 0 -> deaths_left--; has_died = true; committed--; unsettled-- }
             replace();
             break
