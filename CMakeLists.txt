@@ -16,7 +16,8 @@ include(cmake/Library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
     option(BUILD_TESTING "Build the tests, which need cmocka" ON)
-    option(CREW_BUILD_BENCH "Build the benchmarks, which need the peer libraries" OFF)
+    option(CREW_BUILD_MODELS "Build the model checks, which need SPIN and Relacy" OFF)
+option(CREW_BUILD_BENCH "Build the benchmarks, which need the peer libraries" OFF)
 
     include(cmake/Generated.cmake)
     include(packaging/Install.cmake)

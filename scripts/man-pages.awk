@@ -158,6 +158,8 @@ function emit_comment(name,    paragraph, count, i) {
     for (i = 1; i <= count; i++) {
         if (i > 1)
             emit(paragraph[i] ~ /^Returns / ? ".SH RETURN VALUE" : ".PP")
+        if (sub(/^Returns CREW_/, "CREW_", paragraph[i]))
+            paragraph[i] = "CREW_OK on success. Otherwise " paragraph[i]
         emit_prose(paragraph[i])
     }
 }

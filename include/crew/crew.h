@@ -6,7 +6,10 @@
  * Any thread may make any call, tasks and callbacks included, and no call blocks unless it says
  * so. Any call that returns a crew_status may also return CREW_INVALID for a null or impossible
  * argument, CREW_DENIED on a view that lacks the right, and CREW_FORKED on a handle inherited
- * across fork(). A timeout of zero or less only checks. No call is a cancellation point.
+ * across fork(). A timeout of zero or less only checks. No call is a cancellation point,
+ * and none may be made from a signal handler. Calls that return no status do nothing, or return
+ * false, when given a null or an inherited handle. A task or callback must not be left by longjmp
+ * or a C++ exception.
  *
  * Structs gain fields at the end. The calls that take one are inline wrappers that pass its size
  * to an exported function ending in _sized, so a program keeps running on a newer library.
@@ -141,6 +144,11 @@ typedef enum crew_repeat {
  * task's place is freed, the counters move, done is called, and then its future and group become
  * ready. A task that ends while waiting gets the dropped hook instead of a run, then done.
  *
+ * The done of a task that expires, and the wake of one that passes its time limit, run on the
+ * executor's timer thread. They must not block, or its other timers are late. That thread starts
+ * with the first task that has a time in it, and lasts until the executor terminates. No time but
+ * the delay may be negative.
+ *
  * What the submitter wrote is visible to the task. What the task wrote is visible after any wait
  * that covers it.
  */
@@ -154,12 +162,12 @@ typedef struct crew_task {
     crew_group *group;
     crew_priority priority;
     unsigned retries; /**< further runs after a failure or a death; for a series, per tick */
-    crew_duration start_within; /**< ends it expired if it still waits this long after it was due */
+    crew_duration start_within; /**< expires it, even a series, if it waits this long once due */
     crew_duration time_limit;   /**< a run this long is asked to stop */
     crew_duration delay;        /**< it is not due before this; a negative delay is zero */
     crew_duration period;       /**< makes it a series: one task that runs until it is stopped */
     crew_repeat repeat;
-    bool stop_on_failure;   /**< a failed run ends the series, as a death always does */
+    bool stop_on_failure; /**< a failure ends the series, as a death does, once retries are spent */
     bool survives_shutdown; /**< crew_shutdown leaves this timer or series alone */
 } crew_task;
 
@@ -212,7 +220,8 @@ typedef enum crew_overflow {
     CREW_OVERFLOW_FAIL,        /**< return CREW_FULL */
     CREW_OVERFLOW_CALLER_RUNS, /**< run it, hooks included, before returning */
     CREW_OVERFLOW_DISCARD,     /**< accept it and end it discarded */
-    /** Discard some submitter's oldest queued task of the lowest priority, else the new one. */
+    /** Discard some submitter's oldest queued task of the lowest priority, else the new one. A
+     * series is never the victim. */
     CREW_OVERFLOW_DISCARD_OLDEST,
     CREW_OVERFLOW_CUSTOM /**< ask overflow_handler */
 } crew_overflow;
@@ -230,7 +239,10 @@ typedef crew_overflow crew_overflow_fn(void *context, crew_executor *pool, const
 /** The bit for a signal in crew_config.unblocked_signals. */
 #define CREW_SIGNAL(number) (UINT64_C(1) << ((number)-1))
 
-/** The settings of a pool. Start from a preset and change what you need. */
+/** The settings of a pool. Start from a preset and change what you need.
+ *
+ * Workers take the scheduling policy and nice value of the thread that creates the pool.
+ */
 typedef struct crew_config {
     const char *name;         /**< copied; also the prefix of thread names; NULL is "crew" */
     unsigned core_threads;    /**< below this, every submit starts a thread */
@@ -307,7 +319,7 @@ static inline crew_status crew_create(const crew_config *config, crew_executor *
     return crew_create_sized(config, sizeof *config, executor);
 }
 
-/** Submits run(arg): crew_submit for a task with no other field and no future. */
+/** crew_submit for run(arg) alone, with no future. It blocks and fails as that does. */
 CREW_API crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg);
 
 /** Submits a copy of task. If the executor is full its overflow policy decides, and may block.
@@ -335,7 +347,8 @@ static inline crew_status crew_try_submit(crew_executor *executor, const crew_ta
 
 /** Blocks until nothing is queued or running and every done has returned.
  *
- * Timers that are not yet due do not count. The executor stays usable.
+ * Timers that are not yet due do not count, but tasks held by a pause do. The executor stays
+ * usable.
  *
  * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the executor's own tasks and callbacks.
  */
@@ -363,7 +376,8 @@ CREW_API crew_status crew_await_termination(crew_executor *executor, crew_durati
  * the remaining work may submit more, which runs too. Only that work and the executor's callbacks
  * may use the handle meanwhile. Futures and groups stay valid.
  *
- * Returns CREW_DEADLOCK to the executor's own tasks and callbacks, and then changes nothing.
+ * Returns CREW_INVALID for NULL, or CREW_DEADLOCK to the executor's own tasks and callbacks, and
+ * then changes nothing.
  */
 CREW_API crew_status crew_destroy(crew_executor *executor);
 
@@ -468,6 +482,7 @@ static inline crew_status crew_future_wait(crew_future *future, crew_duration ti
 
 /** Ends a waiting task cancelled, at once, and returns true. Otherwise returns false.
  *
+ * It calls dropped and done, or the running task's wake function, on this thread.
  * A running task is asked to stop, and that run is its last. It ends cancelled if it is a series,
  * a call that returns non-zero, or a run that learned of the request; else it succeeded.
  */
@@ -475,7 +490,8 @@ CREW_API bool crew_future_cancel(crew_future *future);
 
 /** Makes a timer, or a series between runs, due delay_ns from now. It allocates nothing.
  *
- * Returns false, and changes nothing, once the task is queued, running or ended.
+ * Returns false, and changes nothing, once the task is queued, running or ended, or has been
+ * spared by a shutdown only because it was due.
  */
 CREW_API bool crew_future_reschedule(crew_future *future, crew_duration delay_ns);
 
@@ -543,7 +559,7 @@ CREW_API void crew_on_cancel(crew_run_fn *wake, void *arg);
 /** Makes this run the last of its series, which ends with this run's outcome. */
 CREW_API void crew_stop_repeating(void);
 
-/** What thread_start stored for this worker, or NULL on any other thread. */
+/** What thread_start stored for the calling thread, or NULL if that is no pool's worker. */
 CREW_API void *crew_thread_state(void);
 
 #ifdef __cplusplus

@@ -15,6 +15,7 @@ typedef struct crew_custom_config {
      *
      * Each run takes waiting tasks until there are none, so there may be fewer calls than tasks.
      * If it refuses while no run is outstanding, what waits ends cancelled with CREW_NO_THREAD.
+     * The timer thread calls it too, so if it calls run on the spot, a long task delays timers.
      */
     int (*execute)(void *context, crew_run_fn *run, void *arg);
     void *context;

@@ -20,7 +20,10 @@ extern "C" {
  * it waits for the whole lane, not for one of its futures.
  *
  * The caller passes *lane to crew_destroy. Shutting down or destroying parent shuts the lane down
- * too, and its handle stays valid. A lane made from a view schedules only if the view may.
+ * too, and its handle stays valid. Destroying a lane waits for its tasks, so unless the caller is a
+ * thread of parent, that must not be paused, or be a loop that only the caller drains.
+ *
+ * A lane made from a view schedules only if the view may.
  *
  * Returns CREW_INVALID for a limit of 0, CREW_SHUT_DOWN or CREW_NO_MEMORY.
  */

@@ -36,6 +36,8 @@ static inline crew_status crew_loop_create(const crew_loop_config *config, crew_
 /** Gets a descriptor that is readable while tasks wait, for poll, libuv or GLib.
  *
  * The loop owns it: only watch it, and stop watching before crew_destroy.
+ *
+ * Returns CREW_SHUT_DOWN on a view of a loop that has been destroyed.
  */
 CREW_API crew_status crew_loop_descriptor(crew_executor *loop, int *descriptor);
 

@@ -16,7 +16,7 @@ extern "C" {
 
 /* ---- Finding pools ---- */
 
-/** Receives a view of one pool, which lasts for the call. It may inspect and configure.
+/** Receives a view of one pool, which is lent for the call. It may inspect and configure.
  *
  * id is unique in the process and never reused. The pool may be destroyed meanwhile; it then reads
  * as terminated. To keep it for longer, make another view with crew_view_create.

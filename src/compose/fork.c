@@ -27,7 +27,8 @@ typedef struct crew_job {
     unsigned seat_count;
     atomic_uint helpers; /* invited or seated */
     atomic_uint references;
-    atomic_bool finished;
+    atomic_bool finished, uninvited; /* written under the engine's jobs_lock, as is the link */
+    crew_link among_uninvited;
     crew_seat seats[]; /* the first is the caller's */
 } crew_job;
 
@@ -35,8 +36,7 @@ CREW_THREAD_LOCAL crew_seat *crew_own_seat;
 
 static CREW_THREAD_LOCAL crew_spin_history helpers_spins;
 
-/* A helper is often the last to let go, and its free would contend with the caller's next malloc.
- */
+/* A helper often lets go last, and its free would contend with the caller's next malloc. */
 static void release_job(crew_job *job)
 {
     if (crew_fetch_sub(&job->references, 1, acq_rel) == 1)
@@ -54,18 +54,33 @@ static void unlock_changed_seat(crew_seat *seat)
 }
 
 /* Invitations that no thread is free to accept outlive their jobs, so an engine takes only a few.
- */
+ * A job that is turned away is listed, and each invitation that is answered makes way for one. */
+static bool reserve_invitation(crew_job *job)
+{
+    crew_engine *engine = job->engine;
+    crew_spin_lock(&engine->jobs_lock);
+    bool wanted = !crew_load(&job->finished, relaxed) &&
+                  crew_load(&job->helpers, relaxed) + 1 < job->seat_count;
+    bool reserved = wanted && crew_load(&engine->invitations, relaxed) < 2 * job->seat_count;
+    if (reserved) {
+        crew_count(&engine->invitations, 1);
+        crew_fetch_add(&job->helpers, 1, relaxed);
+        crew_fetch_add(&job->references, 1, relaxed);
+    } else if (wanted) {
+        crew_list_move_to_end(&engine->uninvited_jobs, &job->among_uninvited);
+        crew_store(&job->uninvited, true, relaxed);
+    }
+    crew_spin_unlock(&engine->jobs_lock);
+    return reserved;
+}
+
 static void invite_helper(crew_job *job)
 {
     crew_engine *engine = job->engine;
-    unsigned helpers = crew_load(&job->helpers, seq_cst); /* pairs with leave_job */
-    if (helpers + 1 >= job->seat_count ||
-        crew_load(&engine->invitations, relaxed) >= 2 * job->seat_count ||
-        (crew_flags(engine) & CREW_GATE_SHUT) ||
-        !crew_compare_swap(&job->helpers, &helpers, helpers + 1, seq_cst))
+    if (crew_load(&job->helpers, seq_cst) + 1 >= job->seat_count || /* pairs with leave_job */
+        crew_load(&job->uninvited, relaxed) || (crew_flags(engine) & CREW_GATE_SHUT) ||
+        !reserve_invitation(job))
         return;
-    crew_fetch_add(&job->references, 1, relaxed);
-    crew_fetch_add(&engine->invitations, 1, relaxed);
     bool must_summon = false;
     crew_status status = crew_send_errand(engine, &job->invitation, &must_summon);
     if (status != CREW_OK)
@@ -264,11 +279,43 @@ static void leave_job(crew_job *job, bool helped)
     release_job(job);
 }
 
+static void unlist_job(crew_job *job)
+{
+    crew_list_remove(&job->among_uninvited);
+    crew_store(&job->uninvited, false, relaxed);
+}
+
+static void make_way_for_another_job(crew_engine *engine)
+{
+    crew_job *job = NULL;
+    crew_spin_lock(&engine->jobs_lock);
+    crew_count(&engine->invitations, UINT_MAX);
+    if (!crew_list_is_empty(&engine->uninvited_jobs)) {
+        job = crew_container_of(engine->uninvited_jobs.next, crew_job, among_uninvited);
+        unlist_job(job);
+        crew_fetch_add(&job->references, 1, relaxed);
+    }
+    crew_spin_unlock(&engine->jobs_lock);
+    if (job) {
+        invite_helper(job);
+        release_job(job);
+    }
+}
+
+static void close_job(crew_job *job)
+{
+    crew_spin_lock(&job->engine->jobs_lock);
+    crew_store(&job->finished, true, relaxed);
+    unlist_job(job);
+    crew_spin_unlock(&job->engine->jobs_lock);
+    release_job(job);
+}
+
 /* A thread that already works on the job got here through an executor that runs errands at once. */
 static void answer_invitation(crew_errand *invitation, crew_status status)
 {
     crew_job *job = crew_container_of(invitation, crew_job, invitation);
-    crew_fetch_sub(&job->engine->invitations, 1, relaxed);
+    make_way_for_another_job(job->engine);
     bool helps = status == CREW_OK && !crew_load(&job->finished, relaxed) &&
                  !(crew_own_seat && crew_own_seat->job == job);
     if (helps)
@@ -288,6 +335,7 @@ static crew_job *open_job(crew_executor *executor, unsigned seat_count)
         return NULL;
     job->invitation.call = answer_invitation;
     job->engine = executor->engine;
+    crew_list_init(&job->among_uninvited);
     job->seat_count = seat_count;
     crew_store(&job->references, 1, relaxed);
     crew_store(&job->finished, false, relaxed);
@@ -316,10 +364,8 @@ CREW_OUT_OF_LINE static crew_status fork_outermost(crew_executor *executor, crew
     crew_own_seat = job ? job->seats : &lone_seat;
     fork_from_seat(crew_own_seat, left, left_arg, right, right_arg);
     crew_own_seat = outer;
-    if (job) {
-        crew_store(&job->finished, true, relaxed);
-        release_job(job);
-    }
+    if (job)
+        close_job(job);
     return CREW_OK;
 }
 

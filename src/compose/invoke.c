@@ -1,5 +1,4 @@
-/* Running an array of tasks and waiting for their results. All and any are special cases of each.
- */
+/* Running an array of tasks and waiting for their results. All and any are cases of each. */
 #include <crew/bulk.h>
 
 #include "os/deadline.h"
@@ -11,7 +10,7 @@
 typedef struct invoked_task {
     crew_follower follower;
     struct invocation *invocation;
-    crew_future *future; /* NULL once its result has been delivered */
+    crew_future *future;
     crew_link among_ended;
 } invoked_task;
 
@@ -22,6 +21,7 @@ typedef struct invocation {
     crew_duration deadline;
     crew_result_fn *on_result; /* NULL once the thread is dying */
     void *context;
+    bool is_race; /* the first success cancels the rest, however busy the caller is */
 
     invoked_task *invoked;
     size_t submitted, delivered;
@@ -30,6 +30,8 @@ typedef struct invocation {
 
     crew_mutex mutex; /* guards the rest */
     crew_link ended;
+    size_t cancellable; /* as `submitted`, for other threads */
+    bool is_won;
     size_t next_to_help; /* none before it is queued */
     bool awaited;
     crew_word changes;
@@ -43,13 +45,28 @@ static void unlock_and_tell(invocation *call)
     crew_mutex_unlock(&call->mutex);
 }
 
+/* The last are cancelled first, so that a thread freed by a cancel finds no other to start. */
+static void cancel_invoked_tasks(invocation *call, size_t count)
+{
+    while (count-- > 0)
+        crew_future_cancel(call->invoked[count].future);
+}
+
+/* The caller cannot return, and release the futures, before this task has been listed as ended. */
 static void note_task_ended(crew_follower *follower, const crew_outcome *outcome)
 {
-    (void)outcome;
     invoked_task *task = crew_container_of(follower, invoked_task, follower);
     invocation *call = task->invocation;
     crew_mutex_lock(&call->mutex);
-    crew_list_append(&call->ended, &task->among_ended);
+    bool wins = call->is_race && !call->is_won && outcome->ending == CREW_TASK_SUCCEEDED;
+    if (wins) {
+        call->is_won = true;
+        size_t count = call->cancellable;
+        crew_mutex_unlock(&call->mutex);
+        cancel_invoked_tasks(call, count);
+        crew_mutex_lock(&call->mutex);
+    }
+    (wins ? crew_list_prepend : crew_list_append)(&call->ended, &task->among_ended);
     unlock_and_tell(call);
 }
 
@@ -62,7 +79,6 @@ static void note_task_queued(crew_follower *follower)
     unlock_and_tell(call);
 }
 
-/* The last are cancelled first, so that a thread freed by a cancel finds no other to start. */
 static void stop_invocation(invocation *call, crew_status status)
 {
     if (call->stopped)
@@ -70,8 +86,7 @@ static void stop_invocation(invocation *call, crew_status status)
     call->stopped = true;
     call->status = status;
     call->deadline = CREW_FOREVER;
-    for (size_t i = call->submitted; i-- > 0;)
-        crew_future_cancel(call->invoked[i].future);
+    cancel_invoked_tasks(call, call->submitted);
 }
 
 static void submit_next_task(invocation *call)
@@ -93,16 +108,21 @@ static void submit_next_task(invocation *call)
         stop_invocation(call, is_timed && status == CREW_FULL ? CREW_TIMEOUT : status);
         return;
     }
-    call->submitted++;
-    if (!crew_node_follow(task->future, &task->follower))
-        note_task_ended(&task->follower, NULL);
+    crew_mutex_lock(&call->mutex);
+    call->cancellable = ++call->submitted;
+    bool is_too_late = call->is_won;
+    crew_mutex_unlock(&call->mutex);
+    if (!crew_node_follow(task->future, &task->follower)) {
+        crew_outcome outcome = crew_node_outcome(task->future);
+        note_task_ended(&task->follower, &outcome);
+    }
+    if (is_too_late)
+        stop_invocation(call, CREW_OK);
 }
 
 static void deliver_result(invocation *call, invoked_task *task)
 {
     crew_outcome outcome = crew_node_outcome(task->future);
-    crew_future_release(task->future);
-    task->future = NULL;
     call->delivered++;
     if (call->on_result &&
         !call->on_result(call->context, (size_t)(task - call->invoked), &outcome))
@@ -111,8 +131,6 @@ static void deliver_result(invocation *call, invoked_task *task)
 
 static void help_if_queued(crew_node *node)
 {
-    if (!node)
-        return;
     crew_node_lock(node);
     if (crew_node_phase(node) == CREW_QUEUED)
         crew_run_here(node);
@@ -156,6 +174,8 @@ static void collect_results(void *arg)
     bool may_help = call->deadline == CREW_FOREVER && crew_serves(&call->executor->engine->host);
     while (has_more_to_submit(call) || call->delivered < call->submitted)
         advance_invocation(call, may_help);
+    for (size_t i = 0; i < call->submitted; i++)
+        crew_future_release(call->invoked[i].future);
     crew_os_free(call->invoked);
 }
 
@@ -169,28 +189,35 @@ static void rescue_invocation(void *arg)
         crew_future_release(call->invoked[call->submitted].future);
     }
     call->on_result = NULL;
-    call->stopped = false;
-    stop_invocation(call, CREW_OK);
+    call->stopped = true;
+    call->deadline = CREW_FOREVER;
+    cancel_invoked_tasks(call, call->submitted);
     collect_results(call);
+}
+
+static crew_status invoke_tasks(invocation *call, crew_duration timeout)
+{
+    bool is_valid = call->on_result && (call->tasks || call->count == 0);
+    crew_status status = is_valid ? crew_check_handle(call->executor, 0) : CREW_INVALID;
+    if (status != CREW_OK || call->count == 0)
+        return status;
+    call->deadline = crew_deadline(timeout);
+    crew_list_init(&call->ended);
+    if (call->count < SIZE_MAX / 2 / sizeof *call->invoked)
+        call->invoked = crew_os_allocate_lines(call->count * sizeof *call->invoked);
+    if (!call->invoked)
+        return CREW_NO_MEMORY;
+    crew_os_guard(collect_results, rescue_invocation, call);
+    return call->status;
 }
 
 crew_status crew_invoke_each_sized(crew_executor *executor, const crew_task *tasks, size_t size,
                                    size_t count, crew_duration timeout_ns,
                                    crew_result_fn *on_result, void *context)
 {
-    crew_status status =
-        on_result && (tasks || count == 0) ? crew_check_handle(executor, 0) : CREW_INVALID;
-    if (status != CREW_OK || count == 0)
-        return status;
-    invocation call = {executor,  (const char *)tasks, size, count, crew_deadline(timeout_ns),
-                       on_result, .context = context};
-    crew_list_init(&call.ended);
-    if (count < SIZE_MAX / 2 / sizeof *call.invoked)
-        call.invoked = crew_os_allocate_lines(count * sizeof *call.invoked);
-    if (!call.invoked)
-        return CREW_NO_MEMORY;
-    crew_os_guard(collect_results, rescue_invocation, &call);
-    return call.status;
+    invocation call = {executor, (const char *)tasks,    size,
+                       count,    .on_result = on_result, .context = context};
+    return invoke_tasks(&call, timeout_ns);
 }
 
 typedef struct all_results {
@@ -245,8 +272,10 @@ crew_status crew_invoke_any_sized(crew_executor *executor, const crew_task *task
     if (count == 0)
         return CREW_INVALID;
     best_result best = {0};
-    crew_status status =
-        crew_invoke_each_sized(executor, tasks, size, count, timeout_ns, keep_first_success, &best);
+    invocation call = {
+        executor,         (const char *)tasks, size, count, .on_result = keep_first_success,
+        .context = &best, .is_race = true};
+    crew_status status = invoke_tasks(&call, timeout_ns);
     if (status == CREW_OK && index)
         *index = best.index;
     if (status == CREW_OK && outcome)

@@ -52,8 +52,12 @@ static void summon_lane_turn(crew_engine *engine)
     lane_executor *lane = (lane_executor *)engine;
     crew_status status = CREW_OK;
     crew_mutex_lock(&engine->mutex);
-    if (crew_load(&engine->coverage, seq_cst) == 0 && crew_sees_work(engine))
+    if (crew_load(&engine->coverage, seq_cst) == 0 && !lane->turns.requested &&
+        crew_sees_work(engine))
         status = request_lane_turn(&lane->turns);
+    if (engine->watchers > 0) /* see assist_lane */
+        crew_announce(&engine->changes);
+    crew_turns_refresh(engine);
     unsigned owed = lane->owed_summonses;
     lane->owed_summonses = 0;
     crew_mutex_unlock(&engine->mutex);
@@ -70,7 +74,9 @@ static bool assist_lane(crew_engine *engine)
     bool is_parents_thread = false;
     for (const crew_host *host = engine->host.parent; host; host = host->parent)
         is_parents_thread |= crew_serves(host);
-    if (!is_parents_thread || turns->running == turns->limit || !crew_sees_work(engine))
+    crew_turns_refresh(engine); /* a waiter is a reserve, so that new tasks wake it */
+    if (!is_parents_thread || turns->running == turns->limit ||
+        (crew_flags(engine) & CREW_GATE_SHUT) || !crew_has_slots(engine))
         return false;
     crew_engine_retain(engine);
     crew_turns_take_and_unlock(turns);

@@ -173,9 +173,13 @@ crew_status crew_loop_descriptor(crew_executor *loop, int *descriptor)
 {
     crew_status status =
         descriptor ? crew_check_kind(loop, CREW_MAY_INSPECT, &loop_kind) : CREW_INVALID;
-    if (status == CREW_OK)
-        *descriptor = ((loop_executor *)loop->engine)->bell.descriptor;
-    return status;
+    if (status != CREW_OK)
+        return status;
+    crew_mutex_lock(&loop->engine->mutex);
+    bool is_closed = loop->engine->destroying && loop->engine->finishing;
+    crew_mutex_unlock(&loop->engine->mutex);
+    *descriptor = is_closed ? -1 : ((loop_executor *)loop->engine)->bell.descriptor;
+    return is_closed ? CREW_SHUT_DOWN : CREW_OK;
 }
 
 crew_status crew_loop_now(crew_executor *loop, crew_duration *now)
@@ -244,7 +248,8 @@ crew_status crew_loop_advance(crew_executor *loop, crew_duration duration_ns)
     status = await_loop_session(ours, false, CREW_FOREVER);
     if (status == CREW_OK) {
         crew_duration until = crew_after(crew_ticker_now(&ours->estate.ticker), duration_ns);
-        hold_loop_session(ours, run_through_deadlines, crew_min(until, CREW_FOREVER - 1));
+        until = crew_min(until, CREW_FOREVER - 1); /* timers set for never must not fire */
+        hold_loop_session(ours, run_through_deadlines, until);
     }
     return status;
 }

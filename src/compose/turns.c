@@ -18,7 +18,8 @@ void crew_turns_refresh(crew_engine *engine)
     engine->understaffed = engine->unstaffed && engine->kind->staff;
     if (engine->understaffed)
         crew_revoke_credit(engine);
-    crew_set_reserve(engine, !turns->requested && turns->running < turns->limit);
+    bool has_assistant = engine->kind->assist && engine->watchers > 0;
+    crew_set_reserve(engine, (!turns->requested || has_assistant) && turns->running < turns->limit);
 }
 
 void crew_turns_note_request(crew_turns *turns)

@@ -15,6 +15,7 @@ crew_status crew_view_create(crew_executor *executor, unsigned rights, crew_exec
     if (!*view)
         return CREW_NO_MEMORY;
     **view = *executor;
+    (*view)->is_borrowed = false;
     (*view)->rights = (uint8_t)rights;
     crew_engine_retain(executor->engine);
     return CREW_OK;

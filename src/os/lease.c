@@ -52,8 +52,7 @@ void crew_lease_recall(crew_lease_lock *lock)
             return;
         crew_os_relax();
     }
-    /* If a sandbox has since forbidden the call, a timer tick on each CPU is the next best fence.
-     */
+    /* If a sandbox has since forbidden the call, a tick on each CPU is the next best fence. */
     if (!crew_os_fence_others())
         crew_nap(20 * CREW_MILLISECOND);
     for (unsigned round = 0; crew_load(&lock->inside, acquire);)

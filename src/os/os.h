@@ -85,8 +85,7 @@ void crew_os_traits_adopt(const crew_os_traits *traits, const char *prefix, cons
 /* Asks that the calling thread's timed sleeps not be rounded up to save power. */
 void crew_os_sharpen_timers(void);
 
-/* Calls body(arg) with asynchronous signals blocked, so that a thread it starts can receive none.
- */
+/* Calls body(arg) with asynchronous signals blocked, which any thread that it starts inherits. */
 void crew_os_with_signals_blocked(crew_run_fn *body, void *arg);
 
 /* Has the calling thread block every signal but faults and those in unblocked (CREW_SIGNAL). */

@@ -32,6 +32,8 @@ void crew_revoke_credit(crew_engine *engine)
 static size_t count_uncommitted(const crew_engine *engine, size_t limit)
 {
     uint64_t committed = engine->granted - crew_count_freed(engine);
+    if (limit < engine->hard_limit) /* the question is then whether a thread is free */
+        committed += crew_load(&engine->host.lingerers, relaxed);
     return committed < limit ? limit - (size_t)committed : 0;
 }
 

@@ -93,11 +93,12 @@ static void keep_watch(void *arg)
         patrol_pool(pool);
         if (pool->engine.finishing)
             return;
-        /* Staying up for one patrol after each wake keeps a trickle from waking it for each task.
-         */
+        /* It stays up for one patrol after a wake, or a trickle would wake it for each task. */
         watch->dormant = sleeps = !watch->settings.raise || (!sleeps && pool_is_asleep(pool));
         crew_duration pause =
-            watch->settings.long_task > 0 ? watch->settings.long_task / 4 : LONGEST_PATROL;
+            watch->settings.long_task > 0 && !(crew_flags(&pool->engine) & CREW_PAUSED)
+                ? watch->settings.long_task / 4
+                : LONGEST_PATROL;
         pause = crew_max(crew_min(pause, LONGEST_PATROL), SHORTEST_PATROL);
         uint32_t seen = crew_load(&watch->changes, relaxed);
         crew_duration deadline = watch->dormant ? CREW_FOREVER : crew_deadline(pause);

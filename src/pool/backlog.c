@@ -2,9 +2,11 @@
 
 #include "task/end.h"
 
-static bool is_task_slot(crew_slot slot)
+/* A series would lose all its runs to come, and not just the one that is queued. */
+static bool is_evictable(crew_slot slot)
 {
-    return !crew_slot_is_errand(slot);
+    return crew_slot_is_node(slot) ? ((crew_node *)slot.arg)->shape != CREW_SERIES
+                                   : !crew_slot_is_errand(slot);
 }
 
 static bool is_any_slot(crew_slot slot)
@@ -60,7 +62,7 @@ static crew_node *claim_task(crew_engine *engine, taken_slot taken, crew_node *s
 crew_node *crew_evict_oldest(crew_engine *engine, crew_node *stand_in)
 {
     crew_node *victim = NULL;
-    for (taken_slot taken; !victim && take_least_urgent(engine, is_task_slot, &taken);)
+    for (taken_slot taken; !victim && take_least_urgent(engine, is_evictable, &taken);)
         victim = claim_task(engine, taken, stand_in);
     return victim;
 }

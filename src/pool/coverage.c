@@ -26,6 +26,19 @@ bool crew_has_slots(crew_engine *engine)
     return false;
 }
 
+/* Whoever else holds two shards only tries for the second, so this cannot deadlock. */
+bool crew_has_slots_now(crew_engine *engine)
+{
+    bool has_slots = false;
+    crew_for_each_shard (shard, engine)
+        crew_lock(&shard->lock);
+    crew_for_each_shard (shard, engine) {
+        has_slots |= crew_fifo_length(&shard->fifo) > 0;
+        crew_unlock(&shard->lock);
+    }
+    return has_slots;
+}
+
 void crew_cover(crew_engine *engine)
 {
     if (crew_load(&engine->coverage, seq_cst) == 0 && crew_has_slots(engine))

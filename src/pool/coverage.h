@@ -7,6 +7,8 @@
  *
  * Neither side can miss the other. The push loads `coverage` while it holds the shard's lock; the
  * other side writes `coverage` and then waits out each lock before it reads the length.
+ *
+ * A pool may hide its reserve for a bounded time behind a sentry: see waking.c.
  */
 #ifndef CREW_POOL_COVERAGE_H
 #define CREW_POOL_COVERAGE_H
@@ -31,6 +33,9 @@ bool crew_sees_work(const crew_engine *engine);
 
 /* Whether any shard holds a slot, by the handshake above. */
 bool crew_has_slots(crew_engine *engine);
+
+/* The same, but of one instant, so that it cannot miss slots that are moving between shards. */
+bool crew_has_slots_now(crew_engine *engine);
 
 /* The second look: summons a runner if tasks wait and nobody is searching. */
 void crew_cover(crew_engine *engine);

@@ -40,7 +40,7 @@ crew_engine *crew_engine_create(const crew_blueprint *blueprint)
     if (!memory)
         return NULL;
     crew_engine *engine = (crew_engine *)(void *)memory;
-    engine->handle = (crew_executor){engine, crew_os_generation, CREW_ALL_RIGHTS};
+    engine->handle = (crew_executor){engine, crew_os_generation, CREW_ALL_RIGHTS, false};
     engine->kind = blueprint->kind;
     engine->shards = (crew_shard *)(void *)(memory + own_size);
     engine->homes = blueprint->homes;
@@ -55,6 +55,7 @@ crew_engine *crew_engine_create(const crew_blueprint *blueprint)
     atomic_init(&engine->references, 1);
     crew_list_init(&engine->host.listeners);
     crew_list_init(&engine->room_waiters);
+    crew_list_init(&engine->uninvited_jobs);
     crew_list_init(&engine->children);
     crew_list_init(&engine->among_lanes);
     crew_cache_open();

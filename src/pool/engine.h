@@ -35,10 +35,11 @@ struct crew_executor {
     crew_engine *engine;
     uint16_t generation;
     uint8_t rights;
+    bool is_borrowed; /* a view that the library lends for the length of a callback */
 };
 
 /* Flags that hot paths test, each set under the mutex. Whoever sets one and then reads the shards
- * does so by the handshake of crew_spin_await_unlock. */
+ * does so by the handshake of crew_await_unlock. */
 enum {
     CREW_PAUSED = 1 << 0,
     CREW_HALTED = 1 << 1,  /* shutdown_now is taking the queue */
@@ -102,8 +103,12 @@ struct crew_engine {
     _Atomic size_t references;
     _Atomic size_t running_on_callers;
     _Atomic uint64_t rejected;
-    atomic_uint invitations;   /* errands of parallel calls that are still queued */
-    _Atomic(void *) spare_job; /* the memory of such a call, kept for the next */
+    /* For parallel calls: see compose/fork.c. */
+    crew_spinlock jobs_lock;
+    atomic_uint invitations;   /* their errands that are still queued */
+    crew_link uninvited_jobs;  /* which wanted to send one when there were too many */
+    _Atomic(void *) spare_job; /* the memory of one, kept for the next */
+
     atomic_bool has_room_for_timers;
 
     _Alignas(CREW_CACHE_LINE) crew_mutex mutex; /* guards the rest, but for the agenda */
@@ -118,6 +123,7 @@ struct crew_engine {
     unsigned occupants; /* threads that termination waits for */
     bool understaffed;  /* submits must go through `staff` */
     bool unstaffed;     /* nobody will run what is queued, and nobody is on the way */
+    bool hands_off;     /* nothing in the queue counts as waiting, so nothing may be evicted */
     size_t soft_limit;  /* more places than this call for `stretch` */
     size_t hard_limit;  /* at this many it is full */
 

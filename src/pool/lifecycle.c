@@ -10,6 +10,9 @@
 /* The steps by which an engine is stopped. Each is passed on to its lanes. */
 enum { STEP_CLOSE = 1 << 0, STEP_DRAIN = 1 << 1, STEP_HALT = 1 << 2 };
 
+/* Of crew_back_off: enough to reach its first naps, in case the runner was preempted. */
+enum { SETTLING_TRIES = 52 };
+
 static void update_watched(crew_engine *engine)
 {
     crew_set_flags(engine, CREW_WATCHED, engine->watchers > 0 || engine->state != CREW_RUNNING);
@@ -227,7 +230,8 @@ typedef enum awaited_event { IDLENESS, TERMINATION } awaited_event;
 
 static bool await_event(crew_engine *engine, awaited_event event, crew_duration deadline)
 {
-    crew_end_deferred();
+    if (deadline != 0)
+        crew_end_deferred();
     crew_mutex_lock(&engine->mutex);
     engine->watchers++;
     update_watched(engine);
@@ -248,18 +252,41 @@ static bool await_event(crew_engine *engine, awaited_event event, crew_duration 
     return happened;
 }
 
+/* A task is settled a moment after its future is ready. A check made in between waits that out. */
+static bool settles_at_once(crew_engine *engine)
+{
+    crew_mutex_lock(&engine->mutex);
+    bool all_have_ended =
+        crew_count_held(engine) == 0 && crew_load(&engine->running_on_callers, relaxed) == 0;
+    crew_mutex_unlock(&engine->mutex);
+    unsigned round = 0;
+    for (int tries = 0; all_have_ended && tries < SETTLING_TRIES; tries++) {
+        if (crew_is_idle(engine))
+            return true;
+        crew_back_off(&round);
+    }
+    return false;
+}
+
+static bool may_have_timers(crew_engine *engine)
+{
+    crew_mutex_lock(&engine->mutex);
+    bool has_lanes = !crew_list_is_empty(&engine->children);
+    crew_mutex_unlock(&engine->mutex);
+    return has_lanes || crew_agenda_count(&engine->agenda).listed > 0;
+}
+
 /* A timer that is due counts as queued, so the ticker must not be behind when the wait ends. */
 static bool await_idleness(crew_engine *engine, crew_duration deadline)
 {
     crew_ticker *ticker = engine->agenda.ticker;
     for (;;) {
-        if (!await_event(engine, IDLENESS, deadline))
+        if (!await_event(engine, IDLENESS, deadline) && !settles_at_once(engine))
             return false;
         if (!crew_ticker_is_ready(ticker))
             return true;
         crew_duration now = crew_ticker_now(ticker);
-        if (crew_agenda_count(&engine->agenda).listed > 0 &&
-            !crew_ticker_catch_up(ticker, now, deadline))
+        if (may_have_timers(engine) && !crew_ticker_catch_up(ticker, now, deadline))
             return false;
         if (crew_is_idle(engine))
             return true;
@@ -312,6 +339,8 @@ crew_status crew_destroy(crew_executor *executor)
     if (status != CREW_OK)
         return status;
     crew_engine *engine = executor->engine;
+    if (executor->is_borrowed)
+        return CREW_INVALID;
     if (executor != &engine->handle)
         crew_os_free(executor);
     else if (crew_depth_inside(&engine->host) > 0)

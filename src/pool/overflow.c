@@ -36,10 +36,12 @@ static crew_overflow choose_policy(const crew_submission *submission)
     crew_mutex_lock(&engine->mutex);
     overflow_question question = {submission, engine->overflow_handler, engine->overflow_context,
                                   engine->overflow};
+    bool hands_off = engine->hands_off;
     crew_mutex_unlock(&engine->mutex);
     if (question.answer == CREW_OVERFLOW_CUSTOM && handlers_in_progress < DEEPEST_RECURSION)
         crew_call_out(&engine->host, ask_handler, leave_handler, &question);
-    return question.answer;
+    return hands_off && question.answer == CREW_OVERFLOW_DISCARD_OLDEST ? CREW_OVERFLOW_DISCARD
+                                                                        : question.answer;
 }
 
 static bool ensure_node(crew_submission *submission)

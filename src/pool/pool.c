@@ -22,8 +22,8 @@ static void adapt_pool(crew_engine *engine)
 static void count_pool_threads(crew_engine *engine, crew_stats *stats)
 {
     const crew_pool *pool = crew_pool_of(engine);
-    stats->threads = crew_running_threads(pool);
-    stats->largest_threads = pool->largest_threads;
+    stats->threads = pool->threads;
+    stats->largest_threads = crew_max(pool->largest_threads, pool->threads);
     stats->thread_failures = pool->thread_failures;
 }
 
@@ -66,10 +66,15 @@ static void apply_settings(crew_pool *pool, const crew_config *config)
     /* The largest maximum says that threads are cheap, not that there is work for so many. */
     crew_store(&engine->width,
                config->max_threads == CREW_MAX_THREADS ? pool->cpus : config->max_threads, relaxed);
+    engine->hands_off = config->queue_capacity == 0;
+    crew_store(&engine->host.counts_lingerers,
+               config->growth == CREW_GROW_WHEN_FULL && config->core_threads < config->max_threads,
+               relaxed);
     if (config->max_threads > 1)
         crew_set_flags(engine, CREW_ORDERED, false);
-    crew_set_flags(engine, CREW_UNBATCHED,
-                   config->overflow >= CREW_OVERFLOW_DISCARD_OLDEST && config->max_threads > 1);
+    bool may_evict = config->overflow == CREW_OVERFLOW_DISCARD_OLDEST ||
+                     config->overflow == CREW_OVERFLOW_CUSTOM;
+    crew_set_flags(engine, CREW_UNBATCHED, may_evict && config->max_threads > 1);
     crew_pool_refresh(pool);
 }
 
@@ -156,7 +161,8 @@ crew_status crew_configure_sized(crew_executor *executor, const crew_config *con
     crew_engine *engine = executor->engine;
     crew_pool *pool = crew_pool_of(engine);
     crew_engine_retain(engine);
-    crew_sweep_stale_slots(engine); /* they are no reason to start threads */
+    if (crew_count_queued(engine) < crew_count_slots(engine))
+        crew_sweep_stale_slots(engine); /* they are no reason to start threads */
     crew_mutex_lock(&engine->mutex);
     bool may_outgrow = ours.max_threads > pool->config.max_threads ||
                        ours.queue_capacity < pool->config.queue_capacity;

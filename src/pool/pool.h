@@ -65,8 +65,9 @@ typedef struct crew_pool {
 
     crew_link idle; /* the most recently idle first */
     unsigned idle_count;
-    crew_worker *sentry;       /* an idle worker that stands in for the reserve: see waking.c */
-    crew_worker *last_retiree; /* each joins the one before, and crew_destroy joins the last */
+    crew_worker *sentry; /* an idle worker that stands in for the reserve: see waking.c */
+    crew_worker
+        *last_retiree; /* the one that is yet to be joined: by the next, or by crew_destroy */
     uint16_t residents[CREW_MOST_HOMES];
 
     _Alignas(CREW_CACHE_LINE) atomic_bool has_poller; /* needs no lock */
@@ -93,9 +94,6 @@ static inline unsigned crew_running_threads(const crew_pool *pool)
 
 /* Derives the engine's limits, flags and reserve from the counts and the settings. */
 void crew_pool_refresh(crew_pool *pool);
-
-/* Whether a waiting task is reason enough for another thread. */
-bool crew_pool_grows_on_demand(const crew_pool *pool);
 
 /* Starts a worker as a searcher, letting go of the mutex meanwhile. */
 crew_status crew_pool_launch(crew_pool *pool);

@@ -70,7 +70,7 @@ crew_status crew_visit_pools(crew_visit_fn *visit, void *context)
     unlock_registry();
     for (crew_pool *pool = retain_next_pool(NULL, last_id), *next; pool; pool = next) {
         crew_executor view = {&pool->engine, crew_os_generation,
-                              CREW_MAY_INSPECT | CREW_MAY_CONFIGURE};
+                              CREW_MAY_INSPECT | CREW_MAY_CONFIGURE, true};
         visit(context, &view, pool->id);
         next = retain_next_pool(pool, last_id);
         crew_engine_release(&pool->engine);

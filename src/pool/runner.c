@@ -6,27 +6,7 @@
 #include "pool/lifecycle.h"
 #include "pool/sampling.h"
 
-/* A batch is about this much work, so batching reorders tasks by no more than that. */
-#define BATCH_DURATION (10 * CREW_MICROSECOND)
-
-/* A runner with work at home still takes from the next shard this often, so that none starves. */
-#define ROUND_DURATION (20 * CREW_MICROSECOND)
-
-/* A runner that keeps up with a stream of tiny tasks takes them one by one from under the
- * submitter's hands, which slows both. Standing back lets a batch gather. */
-#define SHORTEST_PAUSE CREW_MICROSECOND
-#define LONGEST_PAUSE (8 * CREW_MICROSECOND)
-
-#ifndef CREW_PACE_WINDOW
-#define CREW_PACE_WINDOW 64
-#endif
-
-/* Tasks count as tiny when a batch holds this many. */
-#ifndef CREW_TINY_TASK_BATCH
-#define CREW_TINY_TASK_BATCH 32
-#endif
-
-enum { LARGEST_BATCH = 2048, LOCK_TRIES = 16, PREFETCH_DISTANCE = 16 };
+enum { LOCK_TRIES = 16, PREFETCH_DISTANCE = 16 };
 enum { OWED_FOR_POST = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
 
 CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
@@ -39,36 +19,14 @@ unsigned crew_assign_inbox(void)
     return crew_own_inbox;
 }
 
-void crew_pace_reset(crew_pace *pace)
-{
-    *pace = (crew_pace){.batch = 1, .window_left = 2, .pause = SHORTEST_PAUSE};
-}
-
-static bool runs_tiny_tasks(const crew_runner *runner)
-{
-    return runner->pace.batch >= CREW_TINY_TASK_BATCH;
-}
-
 /* Returns true when it is time for a round. */
-CREW_OUT_OF_LINE static bool close_pace_window(crew_runner *runner)
+CREW_OUT_OF_LINE static bool review_pace(crew_runner *runner)
 {
     crew_pace *pace = &runner->pace;
-    crew_duration now = crew_os_now();
-    crew_duration batch = BATCH_DURATION * CREW_PACE_WINDOW / (now - pace->window_start + 1);
-    if (crew_flags(runner->engine) & CREW_UNBATCHED)
-        batch = 1;
-    pace->batch = (unsigned)crew_min(crew_max(batch, 1), LARGEST_BATCH);
+    bool is_round = crew_pace_close_window(pace, crew_flags(runner->engine));
     crew_set_sample_rate(runner->engine, pace->batch);
-    pace->window_start = now;
-    pace->window_left = CREW_PACE_WINDOW;
-    bool is_round = now - pace->last_round >= ROUND_DURATION;
-    if (is_round)
-        pace->last_round = now;
-    /* The window that follows each round goes oldest first, so that the old ones do not starve. */
-    pace->newest_first =
-        runs_tiny_tasks(runner) && !is_round && !(crew_flags(runner->engine) & CREW_ORDERED);
-    if (runs_tiny_tasks(runner))
-        crew_lease_take(&runner->home->lock, now);
+    if (crew_pace_is_tiny(pace))
+        crew_lease_take(&runner->home->lock, pace->window_start);
     else
         crew_lease_give_up();
     return is_round;
@@ -148,12 +106,8 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
         runner->home->fresh = 0;
     }
     crew_unlock(&victim->lock);
-    runner->pace.stream =
-        length > 1 && (haul == length - 1 || length == 2) && victim != runner->home ? victim : NULL;
-    /* Someone may be waiting for a node, so only a stream of posts earns longer pauses. */
-    bool lengthens = taken && runner->pace.stream && !crew_slot_is_node(*slot);
-    runner->pace.pause =
-        lengthens ? crew_min(2 * runner->pace.pause, LONGEST_PAUSE) : SHORTEST_PAUSE;
+    bool empties = length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
+    crew_pace_note_take(&runner->pace, empties ? victim : NULL, taken && !crew_slot_is_node(*slot));
     crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
     if (!hauls)
         return taken;
@@ -195,7 +149,7 @@ static bool is_left_to_its_owner(crew_runner *runner, const crew_shard *victim)
         crew_fifo_length(&victim->fifo) > 1)
         return false;
     uint64_t settled = crew_load(&victim->settled, relaxed);
-    crew_dawdle(SHORTEST_PAUSE);
+    crew_dawdle(CREW_SHORTEST_PAUSE);
     if (crew_load(&victim->settled, relaxed) - settled < 2 || crew_fifo_length(&victim->fifo) > 1)
         return false;
     crew_store(&engine->caught_up_at, crew_os_now(), relaxed);
@@ -230,15 +184,16 @@ static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
 
 static bool take_normal(crew_runner *runner, crew_slot *slot)
 {
-    bool must_wait = crew_flags(runner->engine) & CREW_ORDERED;
-    return (!must_wait && take_in_turn(runner, slot, &must_wait)) ||
-           (must_wait && take_in_turn(runner, slot, NULL));
+    if (crew_flags(runner->engine) & CREW_ORDERED)
+        return take_in_turn(runner, slot, NULL);
+    bool skipped = false;
+    return take_in_turn(runner, slot, &skipped) || (skipped && take_in_turn(runner, slot, NULL));
 }
 
 /* The stream's own shard was emptied a moment ago, and a look would take it from its submitter. */
 static bool has_caught_up_with_stream(const crew_runner *runner)
 {
-    if (!runner->pace.stream || !runner->may_pause || !runs_tiny_tasks(runner))
+    if (!runner->pace.stream || !runner->may_pause || !crew_pace_is_tiny(&runner->pace))
         return false;
     crew_for_each_shard (shard, runner->engine)
         if (shard != runner->pace.stream && crew_fifo_length(&shard->fifo) > 0)
@@ -259,7 +214,7 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
         return true;
     }
     runner->away = true;
-    if (runner->pace.stream && runs_tiny_tasks(runner))
+    if (runner->pace.stream && crew_pace_is_tiny(&runner->pace))
         crew_store(&engine->caught_up_at, runner->pace.window_start, relaxed);
     crew_lease_give_up();
     /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
@@ -272,7 +227,7 @@ CREW_IN_LINE bool take_slot(crew_runner *runner, crew_slot *slot)
 {
     if (crew_unlikely(crew_runner_is_forked(runner)))
         return false;
-    bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && close_pace_window(runner);
+    bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && review_pace(runner);
     bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->away &&
                       crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
     return (crew_likely(stays_home) && visit_home(runner, slot)) ||

@@ -4,18 +4,8 @@
 
 #include "observe/activity.h"
 #include "pool/coverage.h"
+#include "pool/pace.h"
 #include "task/run.h"
-
-/* How many tasks a runner moves home at once, which follows how fast they have been running. Only
- * tiny tasks gain from a batch, and any others then start in the order submitted. */
-typedef struct crew_pace {
-    unsigned batch;
-    bool newest_first;    /* of the tasks submitted at home, so that a tree of them stays small */
-    unsigned window_left; /* takes until the next look at the clock */
-    crew_duration window_start, last_round;
-    const crew_shard *stream; /* where it last took all of several tasks, or NULL */
-    crew_duration pause;      /* how long to let the next batch gather there */
-} crew_pace;
 
 typedef struct crew_runner {
     crew_run run;
@@ -50,8 +40,6 @@ static inline crew_shard *crew_own_shard(const crew_engine *engine)
     unsigned inbox = crew_likely(crew_own_inbox) ? crew_own_inbox : crew_assign_inbox();
     return crew_first_inbox(engine) + (inbox & (engine->inboxes - 1U));
 }
-
-void crew_pace_reset(crew_pace *pace);
 
 /* Call crew_runner_close on the same thread, also as the rescue if a task ends that thread. */
 void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching);

@@ -3,7 +3,6 @@
 #include "pool/backlog.h"
 #include "pool/lifecycle.h"
 #include "pool/pool.h"
-#include "pool/tally.h"
 
 static size_t places_for(unsigned threads, size_t capacity)
 {
@@ -15,7 +14,8 @@ static bool is_below_core(const crew_pool *pool)
     return pool->threads < crew_max(pool->config.core_threads, 1);
 }
 
-bool crew_pool_grows_on_demand(const crew_pool *pool)
+/* Whether a waiting task is reason enough for another thread. */
+static bool grows_on_demand(const crew_pool *pool)
 {
     return is_below_core(pool) ||
            (pool->config.growth == CREW_GROW_FIRST && pool->threads < pool->config.max_threads);
@@ -38,8 +38,7 @@ void crew_pool_refresh(crew_pool *pool)
     crew_set_flags(engine, CREW_SURPLUS, crew_running_threads(pool) > config->max_threads);
     if (pool->idle_count == crew_running_threads(pool))
         pool->sentry = NULL;
-    crew_set_reserve(engine,
-                     !pool->sentry && (pool->idle_count > 0 || crew_pool_grows_on_demand(pool)));
+    crew_set_reserve(engine, !pool->sentry && (pool->idle_count > 0 || grows_on_demand(pool)));
     if (pool->watch.on_duty)
         crew_watch_nudge(pool);
 }
@@ -100,6 +99,8 @@ crew_status crew_pool_launch(crew_pool *pool)
     if (started) {
         pool->largest_threads = crew_max(pool->largest_threads, crew_running_threads(pool));
         crew_announce(&worker->launched);
+        if (crew_running_threads(pool) == pool->config.core_threads + 1)
+            crew_pool_rouse_idle(pool); /* they went to sleep as core threads */
     } else {
         undo_launch(worker);
     }
@@ -182,6 +183,8 @@ static void retire_worker(crew_worker *worker)
     count_out(worker);
 }
 
+/* A task may have been admitted on the strength of this worker. It can do without it only if the
+ * pool is paused, keeps another thread, and will grow again for the backlog when it resumes. */
 bool crew_pool_try_retire(crew_worker *worker)
 {
     crew_pool *pool = worker->pool;
@@ -189,13 +192,9 @@ bool crew_pool_try_retire(crew_worker *worker)
     unsigned running = crew_running_threads(pool);
     bool can_be_restarted =
         (crew_flags(engine) & CREW_PAUSED) && running > 1 && pool->config.growth == CREW_GROW_FIRST;
-    /* A task may have been admitted on the strength of this worker. */
     if (running <= pool->config.max_threads && !can_be_restarted && !engine->finishing) {
         crew_revoke_credit(engine);
-        /* A haul can hide slots from the first test, and only growing first would make up for it.
-         */
-        if (crew_has_slots(engine) || (pool->config.growth == CREW_GROW_WHEN_FULL &&
-                                       crew_count_held(engine) >= engine->soft_limit))
+        if (crew_has_slots_now(engine))
             return false;
     }
     retire_worker(worker);
@@ -214,8 +213,8 @@ void crew_pool_replace(crew_worker *worker)
     retire_worker(worker);
     crew_pool_refresh(pool);
 
-    bool has_backlog = (crew_has_slots(engine) || crew_count_held(engine) > pool->threads) &&
-                       engine->state < CREW_STOPPING && !engine->finishing;
+    bool has_backlog =
+        crew_has_slots_now(engine) && engine->state < CREW_STOPPING && !engine->finishing;
     bool wanted = failed_to_start
                       ? has_backlog && pool->failures_in_a_row < CREW_MOST_FAILURES_IN_A_ROW
                       : has_backlog || engine->state == CREW_RUNNING;

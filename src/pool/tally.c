@@ -53,8 +53,7 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
     }
 }
 
-/* A task enters before it settles, so reading the settlings first cannot make the sums meet early.
- */
+/* A task enters before it settles, so with the settlings read first the sums cannot meet early. */
 bool crew_is_idle(crew_engine *engine)
 {
     uint64_t settled = 0;

@@ -40,7 +40,7 @@ static crew_duration consider_standing_sentry(crew_worker *worker)
     return stands ? crew_os_now() + SENTRY_NAP : CREW_FOREVER;
 }
 
-/* Returns the word to unpark. The newest sleeper goes first, so that the oldest can time out. */
+/* Returns the word to unpark. The newest sleeper goes first, so the oldest can time out. */
 static crew_word *summon_newest_sleeper(crew_pool *pool)
 {
     crew_worker *worker = crew_container_of(pool->idle.next, crew_worker, among_idle);

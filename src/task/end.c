@@ -12,13 +12,15 @@ static CREW_THREAD_LOCAL struct {
     crew_node *first_deferred, *last_deferred;
 } own_endings;
 
+typedef enum ending_manner { RAN, RAN_AND_LINGERS, NEVER_RAN } ending_manner;
+
 /* Each step is recorded before the program is called, so that if a callback ends the thread, the
  * rescue can go on from the next. */
 typedef struct ending_steps {
     crew_scope scope;
     crew_outcome outcome;
     enum { CALL_DROPPED, CALL_DONE, PUBLISH, NOTIFY } next;
-    bool was_dropped;
+    ending_manner manner;
     crew_follower *followers; /* those still to be told */
     crew_node *followed;      /* the node, if it had any: they may look at it until they are told */
 } ending_steps;
@@ -45,6 +47,8 @@ static void publish_outcome(ending_steps *steps)
     crew_node *node = steps->scope.node;
     steps->next = NOTIFY;
     steps->scope.node = NULL;
+    if (steps->manner == RAN_AND_LINGERS)
+        crew_fetch_sub(&node->host->lingerers, 1, relaxed);
     if (node->shape == CREW_TRANSIENT)
         return;
     crew_node_lock(node);
@@ -85,7 +89,7 @@ static void close_ending(ending_steps *steps)
     }
     crew_scope_leave(&steps->scope);
     own_endings.depth--;
-    if (steps->was_dropped && steps->scope.host)
+    if (steps->manner == NEVER_RAN && steps->scope.host)
         crew_tally(steps->scope.host, CREW_TALLY_SETTLE);
 }
 
@@ -100,17 +104,19 @@ static void rescue_ending(void *arg)
     crew_end_deferred();
 }
 
-static inline void finish_ending(crew_node *node, const crew_outcome *outcome, bool was_dropped)
+static inline void finish_ending(crew_node *node, const crew_outcome *outcome, ending_manner manner)
 {
-    bool has_hook = was_dropped && node->host && node->host->hooks->dropped;
+    bool has_hook = manner == NEVER_RAN && node->host && node->host->hooks->dropped;
     ending_steps steps;
     steps.outcome = *outcome;
     steps.next = has_hook ? CALL_DROPPED : CALL_DONE;
-    steps.was_dropped = was_dropped;
+    steps.manner = manner;
     steps.followers = NULL;
     steps.followed = NULL;
     crew_scope_enter(&steps.scope, node->host, node);
     own_endings.depth++;
+    if (node->group && outcome->ending != CREW_TASK_SUCCEEDED)
+        crew_group_note_failure(node->group, outcome); /* before a done that cancels the rest */
     if (has_hook || node->done)
         crew_os_guard(call_ending_callbacks, rescue_ending, &steps);
     publish_outcome(&steps);
@@ -124,19 +130,30 @@ void crew_end_deferred(void)
     while (own_endings.first_deferred) {
         crew_node *node = own_endings.first_deferred;
         own_endings.first_deferred = node->next_deferred;
-        finish_ending(node, &(crew_outcome){crew_node_ending(node), node->code, NULL}, true);
+        finish_ending(node, &(crew_outcome){crew_node_ending(node), node->code, NULL}, NEVER_RAN);
     }
+}
+
+/* What was put off before this ending began belongs to the ending that it is inside. */
+static inline void finish_ending_and_sequels(crew_node *node, const crew_outcome *outcome,
+                                             ending_manner manner)
+{
+    bool has_earlier = own_endings.first_deferred;
+    finish_ending(node, outcome, manner);
+    if (crew_unlikely(own_endings.first_deferred) && !has_earlier)
+        crew_end_deferred();
 }
 
 void crew_end(crew_node *node, const crew_outcome *outcome)
 {
-    if (node->host) {
-        unsigned frees = crew_node_has(node, CREW_NODE_PLACED) ? CREW_TALLY_FREE : 0;
-        node->host->ops->tally(node->host, CREW_TALLY_END | frees, outcome->ending);
-    }
-    finish_ending(node, outcome, false);
-    if (crew_unlikely(own_endings.first_deferred))
-        crew_end_deferred();
+    crew_host *host = node->host;
+    bool frees = crew_node_has(node, CREW_NODE_PLACED);
+    bool lingers = node->done && frees && crew_load(&host->counts_lingerers, relaxed);
+    if (lingers)
+        crew_fetch_add(&host->lingerers, 1, relaxed);
+    if (host)
+        host->ops->tally(host, CREW_TALLY_END | (frees ? CREW_TALLY_FREE : 0), outcome->ending);
+    finish_ending_and_sequels(node, outcome, lingers ? RAN_AND_LINGERS : RAN);
 }
 
 /* A timer enters before it leaves the agenda, so that its host is never without sight of it. */
@@ -177,10 +194,7 @@ void crew_drop(crew_node *node, crew_ending ending, int code)
         defer_ending(node);
         return;
     }
-    crew_node *deferred_earlier = own_endings.first_deferred;
-    finish_ending(node, &(crew_outcome){ending, code, NULL}, true);
-    if (!deferred_earlier) /* else the ending that we are inside will see to them */
-        crew_end_deferred();
+    finish_ending_and_sequels(node, &(crew_outcome){ending, code, NULL}, NEVER_RAN);
 }
 
 bool crew_cancel_locked(crew_node *node)

@@ -34,7 +34,8 @@ CREW_OUT_OF_LINE static crew_status await_node(crew_node *node, crew_duration ti
         crew_dawdle(CHASE_PAUSE);
     last_future_was_ready = false;
     for (bool in_time = deadline != 0;;) {
-        crew_end_deferred();
+        if (deadline != 0)
+            crew_end_deferred();
         while (!crew_node_is_ready(node) && !(may_help && looks_queued(node)) &&
                crew_spin_again(&spin)) {
         }

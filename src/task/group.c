@@ -7,9 +7,9 @@
 #include "task/run.h"
 
 /* Submitters add members to `joining` while runners remove them from the other lists, each side
- * under a lock of its own. A node notes the round in which it joined, and a round ends when the
- * runners' side takes in the whole of `joining`: so one that is needed there can be taken in first.
- */
+ * under a lock of its own. A round ends when the runners' side takes in the whole of `joining`. A
+ * node notes the round in which it joined, so a runner can tell that it must end the round first.
+ * Round numbers wrap, which at worst ends one early. */
 struct crew_group {
     _Alignas(CREW_CACHE_LINE) crew_spinlock lock; /* guards this part; taken before join_lock */
     unsigned users; /* the handle, and cancels in progress, whose callbacks may release it */
@@ -18,7 +18,11 @@ struct crew_group {
     size_t members; /* in the lists below */
     crew_outcome outcome;
     /* A member is in one of these, so that neither helping nor cancelling looks at it twice. */
-    crew_link maybe_queued, not_queued, told_to_stop;
+    crew_link maybe_queued; /* where a helper looks */
+    crew_link not_queued;   /* running, or waiting for something other than a thread */
+    crew_link told_to_stop;
+    crew_link passed_over; /* by a thread of passed_by, as belonging to other executors */
+    const crew_host *passed_by;
 
     _Alignas(CREW_CACHE_LINE) crew_spinlock join_lock; /* guards this part */
     uint16_t generation;
@@ -111,6 +115,7 @@ crew_status crew_group_create(crew_group **group)
     **group = (crew_group){
         .generation = crew_os_generation, .users = 1, .outcome = {.ending = CREW_TASK_SUCCEEDED}};
     crew_list_init(&(*group)->joining);
+    crew_list_init(&(*group)->passed_over);
     crew_list_init(&(*group)->maybe_queued);
     crew_list_init(&(*group)->not_queued);
     crew_list_init(&(*group)->told_to_stop);
@@ -129,7 +134,7 @@ bool crew_group_join(crew_node *node)
     crew_group *group = node->group;
     crew_spin_lock(&group->join_lock);
     bool open = !crew_load(&group->cancelled, relaxed);
-    node->group_round = group->joining_round & GROUP_ROUND_MASK;
+    node->group_round = group->joining_round;
     group->joining_count++;
     crew_list_append(&group->joining, &node->in_group);
     unlock_and_tell_helpers(group, crew_node_phase(node) == CREW_QUEUED);
@@ -146,14 +151,19 @@ void crew_group_note_queued(crew_node *node)
     unlock_and_tell_helpers(group, true);
 }
 
+void crew_group_note_failure(crew_group *group, const crew_outcome *outcome)
+{
+    crew_spin_lock(&group->lock);
+    if (group->outcome.ending == CREW_TASK_SUCCEEDED)
+        group->outcome = *outcome;
+    crew_spin_unlock(&group->lock);
+}
+
 void crew_group_leave(crew_node *node)
 {
     crew_group *group = node->group;
     lock_group_for(group, node);
     crew_list_remove(&node->in_group);
-    if (group->outcome.ending == CREW_TASK_SUCCEEDED &&
-        crew_node_ending(node) != CREW_TASK_SUCCEEDED)
-        group->outcome = crew_node_outcome(node);
     group->members--;
     unlock_shrunken_group(group);
 }
@@ -169,37 +179,40 @@ static bool try_lock_member(crew_group *group, crew_node *member, unsigned *roun
     return false;
 }
 
+static void restore_passed_over(crew_group *group)
+{
+    if (!crew_list_is_empty(&group->passed_over))
+        crew_list_splice(&group->maybe_queued, &group->passed_over);
+}
+
 /* Returns a locked member that this thread may run, or NULL. The group stays locked. */
 static crew_node *find_member_to_help(crew_group *group)
 {
-    const crew_node *first_foreign = NULL;
-    for (unsigned round = 0; !crew_list_is_empty(&group->maybe_queued);) {
+    const crew_host *served = crew_innermost_served_host();
+    for (unsigned round = 0;;) {
+        if (group->passed_by != served)
+            restore_passed_over(group);
+        group->passed_by = served;
+        if (crew_list_is_empty(&group->maybe_queued))
+            return NULL;
         crew_node *member = first_member(&group->maybe_queued);
-        if (member == first_foreign)
-            break;
         if (!crew_serves(member->host)) {
-            first_foreign = first_foreign ? first_foreign : member;
-            crew_list_move_to_end(&group->maybe_queued, &member->in_group);
+            crew_list_move_to_end(&group->passed_over, &member->in_group);
         } else if (try_lock_member(group, member, &round)) {
             crew_list_move_to_end(&group->not_queued, &member->in_group);
             if (crew_node_phase(member) == CREW_QUEUED)
                 return member;
             crew_node_unlock(member);
-        } else {
-            first_foreign = NULL; /* it may have left while the group was unlocked */
         }
     }
-    return NULL;
 }
 
-static crew_status check_group_wait(const crew_group *group, bool *may_help)
+static bool is_own_group(const crew_group *group)
 {
-    for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer) {
+    for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer)
         if (scope->node && scope->node->group == group)
-            return CREW_DEADLOCK;
-        *may_help |= scope->serves;
-    }
-    return CREW_OK;
+            return true;
+    return false;
 }
 
 /* Takes and returns with the group locked. Returns false at the deadline. */
@@ -230,12 +243,13 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
         return CREW_INVALID;
     if (group->generation != crew_os_generation)
         return CREW_FORKED;
-    bool may_help = false;
-    if (timeout_ns == CREW_FOREVER && check_group_wait(group, &may_help) != CREW_OK)
+    if (timeout_ns == CREW_FOREVER && is_own_group(group))
         return CREW_DEADLOCK;
+    bool may_help = timeout_ns == CREW_FOREVER && crew_innermost_served_host();
     crew_duration deadline = crew_deadline(timeout_ns);
     crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
-    crew_end_deferred();
+    if (deadline != 0)
+        crew_end_deferred();
 
     crew_spin_lock(&group->lock);
     for (bool in_time = deadline != 0;;) {
@@ -270,6 +284,7 @@ void crew_group_cancel(crew_group *group)
     end_joining_round(group);
     crew_spin_unlock(&group->join_lock);
     for (unsigned round = 0;;) {
+        restore_passed_over(group);
         /* Queued ones first: stopping a running member frees its thread to start another. */
         crew_link *list =
             crew_list_is_empty(&group->maybe_queued) ? &group->not_queued : &group->maybe_queued;

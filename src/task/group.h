@@ -12,6 +12,9 @@ bool crew_group_join(crew_node *node);
 
 void crew_group_note_queued(crew_node *node);
 
+/* Needs no lock. The first failure is the one kept. */
+void crew_group_note_failure(crew_group *group, const crew_outcome *outcome);
+
 /* The node is READY. */
 void crew_group_leave(crew_node *node);
 

@@ -54,6 +54,10 @@ struct crew_host {
     crew_spinlock listeners_lock;
     crew_link listeners; /* the runs that need telling when `stopping` is set */
     _Atomic uint64_t failed_runs;
+
+    /* Threads that are still in a done after freeing its place, and so are not yet available. */
+    atomic_bool counts_lingerers;
+    atomic_uint lingerers;
 };
 
 static inline void crew_tally(crew_host *host, unsigned events)

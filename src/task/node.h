@@ -17,11 +17,11 @@
 #include "task/host.h"
 
 typedef enum crew_phase {
-    CREW_PENDING,   /* waits for a future or a promise, or is still being submitted */
+    CREW_PENDING,   /* waits for a future or a promise, or is still with its submitter */
     CREW_SCHEDULED, /* waits for its time */
     CREW_QUEUED,
     CREW_STARTED, /* running, or in its done after running */
-    CREW_DROPPED, /* ended without running; its callbacks are still to return */
+    CREW_DROPPED, /* out of the reach of runners and cancels, and about to be ready */
     CREW_READY
 } crew_phase;
 

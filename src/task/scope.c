@@ -19,6 +19,14 @@ bool crew_serves(const crew_host *host)
     return false;
 }
 
+const crew_host *crew_innermost_served_host(void)
+{
+    for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer)
+        if (scope->serves)
+            return scope->host;
+    return NULL;
+}
+
 typedef struct outgoing_call {
     crew_scope scope;
     crew_run_fn *body, *finally;

@@ -35,6 +35,9 @@ unsigned crew_depth_inside(const crew_host *host);
 /* Whether this is one of the threads that run host's queue. host is only compared. */
 bool crew_serves(const crew_host *host);
 
+/* NULL if the thread runs no queue. */
+const crew_host *crew_innermost_served_host(void);
+
 /* Calls body(arg), which calls the program, in a scope of host. It then calls finally(arg), if that
  * is not NULL, even if the program ended the thread. */
 void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, void *arg);

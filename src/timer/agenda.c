@@ -18,6 +18,11 @@ crew_agenda_counts crew_agenda_count(crew_agenda *agenda)
     return counts;
 }
 
+static bool ends_timers_like(const crew_agenda *agenda, const crew_node *node)
+{
+    return agenda->rules & (node->survives ? CREW_AGENDA_ENDS_SURVIVORS : CREW_AGENDA_ENDS_TIMERS);
+}
+
 /* A timer that is already due is as good as queued, so only shutdown_now ends it. */
 static bool is_condemned(const crew_agenda *agenda, const crew_node *node, crew_duration now)
 {
@@ -25,7 +30,7 @@ static bool is_condemned(const crew_agenda *agenda, const crew_node *node, crew_
         return true;
     if (node->shape == CREW_CONTINUATION)
         return agenda->rules & CREW_AGENDA_ENDS_CONTINUATIONS;
-    if (!(agenda->rules & (node->survives ? CREW_AGENDA_ENDS_SURVIVORS : CREW_AGENDA_ENDS_TIMERS)))
+    if (!ends_timers_like(agenda, node))
         return false;
     return node->shape == CREW_SERIES ||
            (crew_as_timed(node)->entry.deadline > now && !crew_node_has(node, CREW_NODE_OVERDUE));
@@ -93,11 +98,27 @@ bool crew_agenda_schedule_again(crew_node *node, crew_duration due)
 {
     crew_agenda *agenda = node->host->agenda;
     crew_ticker_lock(agenda->ticker);
-    bool goes_on = !is_condemned(agenda, node, 0) && crew_ticker_is_ready(agenda->ticker);
+    bool goes_on = !ends_timers_like(agenda, node) && !(agenda->rules & CREW_AGENDA_ENDS_ALL) &&
+                   crew_ticker_is_ready(agenda->ticker);
     if (goes_on)
         start_waiting(agenda, node, due);
     crew_ticker_unlock(agenda->ticker);
     return goes_on;
+}
+
+bool crew_agenda_reschedule(crew_node *node, crew_duration due)
+{
+    crew_agenda *agenda = node->host->agenda;
+    crew_ticker_lock(agenda->ticker);
+    bool allowed = !ends_timers_like(agenda, node);
+    if (allowed) {
+        crew_node_change(node, CREW_NODE_OVERDUE, 0);
+        crew_ticker_arm(agenda->ticker, node, due);
+    }
+    crew_ticker_unlock(agenda->ticker);
+    if (allowed && node->shape == CREW_SERIES)
+        crew_as_series(node)->due = due;
+    return allowed;
 }
 
 /* If the future is already ready, it is about to tell the continuation, and lets go of it then. */

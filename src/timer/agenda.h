@@ -50,6 +50,9 @@ void crew_agenda_note_queued(crew_node *node);
 /* Returns false if the rules end the series instead. */
 bool crew_agenda_schedule_again(crew_node *node, crew_duration due);
 
+/* Returns false if the rules spare the timer only because it is already due. */
+bool crew_agenda_reschedule(crew_node *node, crew_duration due);
+
 void crew_agenda_withdraw(crew_node *node);
 
 #endif

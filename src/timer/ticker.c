@@ -97,7 +97,7 @@ static crew_duration fire_due_nodes(crew_ticker *ticker, crew_duration now)
 crew_duration crew_ticker_fire_due(crew_ticker *ticker, crew_duration now)
 {
     crew_ticker_lock(ticker);
-    crew_duration next = fire_due_nodes(ticker, crew_min(now, CREW_FOREVER - 1));
+    crew_duration next = fire_due_nodes(ticker, now);
     crew_ticker_unlock(ticker);
     return next;
 }
@@ -148,7 +148,7 @@ static void abandon_wheel(crew_ticker *ticker)
             crew_node_unlock(node);
         crew_ticker_lock(ticker);
     }
-    crew_wheel_init(ticker->wheel, 0);
+    crew_wheel_init(ticker->wheel, 0); /* emptying it has moved its time into the future */
     ticker->abandoning = false;
     report_progress(ticker);
     crew_ticker_unlock(ticker);

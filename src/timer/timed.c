@@ -117,14 +117,9 @@ bool crew_future_reschedule(crew_future *future, crew_duration delay_ns)
     if (!future || crew_node_is_forked(future))
         return false;
     crew_node_lock(future);
-    bool scheduled = crew_node_phase(future) == CREW_SCHEDULED;
-    if (scheduled) {
-        crew_duration due = crew_after(crew_ticker_now(ticker_of(future)), delay_ns);
-        if (future->shape == CREW_SERIES)
-            crew_as_series(future)->due = due;
-        crew_node_change(future, CREW_NODE_OVERDUE, 0);
-        set_alarm(future, due);
-    }
+    bool scheduled =
+        crew_node_phase(future) == CREW_SCHEDULED &&
+        crew_agenda_reschedule(future, crew_after(crew_ticker_now(ticker_of(future)), delay_ns));
     crew_node_unlock(future);
     return scheduled;
 }

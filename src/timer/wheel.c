@@ -9,7 +9,7 @@ void crew_wheel_init(crew_wheel *wheel, crew_duration now)
         wheel->occupied[level] = 0;
 }
 
-/* The wheel's time changes only in a cascade, which moves the only entries that this would move. */
+/* This stays true of an entry: a cascade moves the wheel's time, and all the entries it affects. */
 static int slot_for(const crew_wheel *wheel, const crew_wheel_entry *entry)
 {
     crew_duration deadline = crew_max(entry->deadline, wheel->time);

@@ -1,4 +1,3 @@
-option(CREW_BUILD_MODELS "Build the model checks, which need SPIN and Relacy" OFF)
 if(NOT CREW_BUILD_MODELS)
     return()
 endif()
