@@ -147,6 +147,11 @@ inline has_slots(found)
     found = found || length[INBOX] > 0
 }
 
+inline has_slots_now(found)
+{
+    found = queued > 0
+}
+
 /* ---- With no lock held ---- */
 
 inline review()
@@ -320,8 +325,8 @@ inline consider_retiring()
     fi;
     if
     :: atomic { flag && !finishing -> revoke_credit() }
-        has_slots(flag);
-        flag = !flag && (GROW_FIRST || committed < soft_limit)
+        has_slots_now(flag);
+        flag = !flag
     :: else
     fi
 }
@@ -369,8 +374,7 @@ inline sleep_until_summoned()
 inline replace()
 {
     atomic { lock(); threads--; refresh(!GROW_FIRST) }
-    has_slots(flag);
-    flag = flag || committed - credit > threads;
+    has_slots_now(flag);
     if
     :: (flag && !finishing || !draining) && threads < MAX -> launch(flag)
     :: else -> rouse_idle()
