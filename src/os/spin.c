@@ -1,7 +1,10 @@
 #include "os/spin.h"
 
-/* Longer than a wake takes, so that two threads that answer each other can both stop parking. */
-#define SPIN_LIMIT (40 * CREW_MICROSECOND)
+/* Longer than a wake takes, so that two threads that answer each other can both stop parking. A
+ * caller knows that its answer is coming, so it gives that longer than a worker gives the unknown.
+ */
+#define WORKERS_SPIN_LIMIT (40 * CREW_MICROSECOND)
+#define CALLERS_SPIN_LIMIT (100 * CREW_MICROSECOND)
 
 enum { ROUNDS_PER_CLOCK_READ = 16, LONGEST_PENALTY = 255 };
 
@@ -23,7 +26,9 @@ bool crew_spin_again(crew_spin *spin)
     if (++spin->rounds % ROUNDS_PER_CLOCK_READ == 0) {
         crew_duration now = crew_os_now();
         if (spin->rounds == ROUNDS_PER_CLOCK_READ)
-            spin->until = crew_min(spin->until, now + SPIN_LIMIT);
+            spin->until =
+                crew_min(spin->until, now + (history == &crew_callers_spins ? CALLERS_SPIN_LIMIT
+                                                                            : WORKERS_SPIN_LIMIT));
         if (now >= spin->until) {
             history->penalty = (uint8_t)crew_min(history->penalty * 3 + 2, LONGEST_PENALTY);
             history->skips = history->penalty / 2;

@@ -29,9 +29,9 @@ void crew_revoke_credit(crew_engine *engine)
     }
 }
 
-static size_t count_uncommitted(const crew_engine *engine, size_t limit)
+static size_t count_uncommitted(const crew_engine *engine, size_t limit, uint64_t freed)
 {
-    uint64_t committed = engine->granted - crew_count_freed(engine);
+    uint64_t committed = engine->granted - freed;
     if (limit < engine->hard_limit) /* the question is then whether a thread is free */
         committed += crew_load(&engine->host.lingerers, relaxed);
     return committed < limit ? limit - (size_t)committed : 0;
@@ -40,14 +40,18 @@ static size_t count_uncommitted(const crew_engine *engine, size_t limit)
 /* Zero is exact: with the credit back, places can only be freed while they are being counted. */
 static size_t find_room(crew_engine *engine, size_t limit)
 {
-    size_t room = count_uncommitted(engine, limit);
+    size_t room = count_uncommitted(engine, limit, crew_count_freed(engine));
     if (room > 0)
         return room;
     crew_revoke_credit(engine);
     if (crew_flags(engine) & CREW_ROOM_WANTED)
         crew_for_each_shard (shard, engine)
             crew_await_unlock(&shard->lock);
-    return count_uncommitted(engine, limit);
+    uint64_t freed = crew_count_freed(engine);
+    room = count_uncommitted(engine, limit, freed);
+    if (room == 0 && engine->soft_limit == engine->hard_limit && !engine->understaffed)
+        crew_store(&engine->full_while_freed, freed + 1, relaxed);
+    return room;
 }
 
 bool crew_is_inside_estate(const crew_engine *engine)
@@ -60,8 +64,16 @@ bool crew_is_inside_estate(const crew_engine *engine)
 
 bool crew_refuses_new_tasks(const crew_engine *engine)
 {
-    return engine->state != CREW_RUNNING ||
-           ((crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine));
+    uint32_t flags = crew_flags(engine);
+    return (flags & CREW_SHUT) || ((flags & CREW_CLOSING) && !crew_is_inside_estate(engine));
+}
+
+/* The mark is one more than the count of places freed when the engine was last found full. With no
+ * credit out, nothing but a change in that count or in the settings can make room. */
+static bool is_still_full(const crew_engine *engine)
+{
+    uint64_t mark = crew_load(&engine->full_while_freed, relaxed);
+    return mark != 0 && mark == crew_count_freed(engine) + 1 && !crew_refuses_new_tasks(engine);
 }
 
 static bool refuses(const crew_engine *engine, crew_entitlement entitlement)
@@ -136,6 +148,8 @@ static crew_status unlock_after_admission(crew_request *request, crew_status sta
 
 crew_status crew_admit(crew_request *request, crew_entitlement entitlement)
 {
+    if (entitlement == CREW_WITHIN_BOUND && is_still_full(request->engine))
+        return CREW_FULL;
     crew_mutex_lock(&request->engine->mutex);
     return unlock_after_admission(request, admit_locked(request, entitlement));
 }
@@ -204,13 +218,14 @@ crew_status crew_admit_by(crew_request *request, crew_duration deadline)
 
 crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
 {
-    crew_mutex_lock(&engine->mutex);
+    crew_shard *shard = crew_own_shard(engine);
+    crew_lock(&shard->lock);
     bool refused = crew_refuses_new_tasks(engine);
     if (!refused) {
-        crew_tally(&engine->host, CREW_TALLY_ACCEPT | CREW_TALLY_ENTER);
+        crew_shard_count(shard, CREW_TALLY_ACCEPT | CREW_TALLY_ENTER, CREW_TASK_SUCCEEDED);
         crew_node_change(node, 0, CREW_NODE_ENTERED);
     }
-    crew_mutex_unlock(&engine->mutex);
+    crew_unlock(&shard->lock);
     return refused ? CREW_SHUT_DOWN : CREW_OK;
 }
 

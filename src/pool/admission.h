@@ -70,7 +70,8 @@ crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node);
 /* Whether this thread is in a task or callback of the engine, or of one that shares its threads. */
 bool crew_is_inside_estate(const crew_engine *engine);
 
-/* Whether a new task from this thread would be turned away as too late. Needs the mutex. */
+/* Whether a new task from this thread would be turned away as too late. The answer holds while
+ * the mutex or a shard is locked. */
 bool crew_refuses_new_tasks(const crew_engine *engine);
 
 /* The shard for the calling thread's tasks of this priority. */

@@ -50,11 +50,12 @@ enum {
     CREW_WATCHED = 1 << 4,     /* whoever may have settled the last task calls crew_review */
     CREW_ORDERED = 1 << 5,     /* all tasks pass through the first inbox and the first home */
     CREW_UNBATCHED = 1 << 6,   /* tasks stay in their inbox, where the oldest can be found */
-    CREW_CLOSING = 1 << 7,     /* crew_destroy has begun: only the work inside may add more */
+    CREW_SHUT = 1 << 7,        /* the state is past CREW_RUNNING */
+    CREW_CLOSING = 1 << 8,     /* crew_destroy has begun: only the work inside may add more */
 
-    CREW_MEASURING = 1 << 8,
-    CREW_TRACING = 1 << 9,
-    CREW_HAS_RUN_HOOKS = 1 << 10
+    CREW_MEASURING = 1 << 9,
+    CREW_TRACING = 1 << 10,
+    CREW_HAS_RUN_HOOKS = 1 << 11
 };
 
 /* `coverage` is zero exactly when a new task needs someone to be summoned for it. */
@@ -101,8 +102,6 @@ struct crew_engine {
     _Alignas(CREW_CACHE_LINE) _Atomic uint32_t coverage;
     _Atomic crew_duration caught_up_at; /* when a runner last ran out of a stream of tiny tasks */
     _Atomic size_t references;
-    _Atomic size_t running_on_callers;
-    _Atomic uint64_t rejected;
     /* For parallel calls: see compose/fork.c. */
     crew_spinlock jobs_lock;
     atomic_uint invitations;   /* their errands that are still queued */
@@ -111,7 +110,14 @@ struct crew_engine {
 
     atomic_bool has_room_for_timers;
 
-    _Alignas(CREW_CACHE_LINE) crew_mutex mutex; /* guards the rest, but for the agenda */
+    /* For submits that find it full. */
+    _Alignas(CREW_CACHE_LINE) _Atomic uint64_t full_while_freed; /* see admission.c */
+    _Atomic uint64_t rejected;
+    _Atomic size_t running_on_callers;
+    _Atomic(crew_overflow) overflow;
+    atomic_bool hands_off; /* nothing in the queue counts as waiting, so nothing may be evicted */
+
+    crew_mutex mutex; /* guards the rest, but for the agenda */
     crew_state state;
     unsigned steps_taken; /* of stopping, as its lanes are to inherit them */
     bool destroying;      /* crew_destroy was called on this very engine */
@@ -123,7 +129,6 @@ struct crew_engine {
     unsigned occupants; /* threads that termination waits for */
     bool understaffed;  /* submits must go through `staff` */
     bool unstaffed;     /* nobody will run what is queued, and nobody is on the way */
-    bool hands_off;     /* nothing in the queue counts as waiting, so nothing may be evicted */
     size_t soft_limit;  /* more places than this call for `stretch` */
     size_t hard_limit;  /* at this many it is full */
 
@@ -131,7 +136,6 @@ struct crew_engine {
     bool credit_is_out;
     const crew_shard *latest_borrower;
     crew_link room_waiters;
-    crew_overflow overflow;
     crew_overflow_fn *overflow_handler;
     void *overflow_context;
 

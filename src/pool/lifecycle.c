@@ -154,6 +154,7 @@ static void enter_stopping_state(crew_engine *engine, unsigned steps)
     }
     if (steps & STEP_HALT)
         crew_set_flags(engine, CREW_HALTED, true);
+    crew_set_flags(engine, CREW_SHUT, engine->state != CREW_RUNNING);
     update_watched(engine);
     crew_revoke_credit(engine);
     crew_waiters_ring_all(&engine->room_waiters);

@@ -30,18 +30,27 @@ static void leave_handler(void *arg)
     handlers_in_progress--;
 }
 
-static crew_overflow choose_policy(const crew_submission *submission)
+static crew_overflow consult_handler(const crew_submission *submission)
 {
     crew_engine *engine = submission->request.engine;
     crew_mutex_lock(&engine->mutex);
     overflow_question question = {submission, engine->overflow_handler, engine->overflow_context,
-                                  engine->overflow};
-    bool hands_off = engine->hands_off;
+                                  crew_load(&engine->overflow, relaxed)};
     crew_mutex_unlock(&engine->mutex);
     if (question.answer == CREW_OVERFLOW_CUSTOM && handlers_in_progress < DEEPEST_RECURSION)
         crew_call_out(&engine->host, ask_handler, leave_handler, &question);
-    return hands_off && question.answer == CREW_OVERFLOW_DISCARD_OLDEST ? CREW_OVERFLOW_DISCARD
-                                                                        : question.answer;
+    return question.answer;
+}
+
+static crew_overflow choose_policy(const crew_submission *submission)
+{
+    crew_engine *engine = submission->request.engine;
+    crew_overflow policy = crew_load(&engine->overflow, relaxed);
+    if (policy == CREW_OVERFLOW_CUSTOM)
+        policy = consult_handler(submission);
+    if (policy == CREW_OVERFLOW_DISCARD_OLDEST && crew_load(&engine->hands_off, relaxed))
+        return CREW_OVERFLOW_DISCARD;
+    return policy;
 }
 
 static bool ensure_node(crew_submission *submission)

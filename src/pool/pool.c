@@ -60,13 +60,15 @@ static void apply_settings(crew_pool *pool, const crew_config *config)
     pool->config.core_times_out = config->core_times_out;
     pool->config.queue_capacity = config->queue_capacity;
     pool->config.growth = config->growth;
-    pool->config.overflow = engine->overflow = config->overflow;
+    pool->config.overflow = config->overflow;
+    crew_store(&engine->overflow, config->overflow, relaxed);
+    crew_store(&engine->full_while_freed, 0, relaxed);
     pool->config.overflow_handler = engine->overflow_handler = config->overflow_handler;
     pool->config.overflow_context = engine->overflow_context = config->overflow_context;
     /* The largest maximum says that threads are cheap, not that there is work for so many. */
     crew_store(&engine->width,
                config->max_threads == CREW_MAX_THREADS ? pool->cpus : config->max_threads, relaxed);
-    engine->hands_off = config->queue_capacity == 0;
+    crew_store(&engine->hands_off, config->queue_capacity == 0, relaxed);
     crew_store(&engine->host.counts_lingerers,
                config->growth == CREW_GROW_WHEN_FULL && config->core_threads < config->max_threads,
                relaxed);

@@ -4,7 +4,7 @@
 
 #include "pool/engine.h"
 
-/* crew_host_ops.tally. Under the mutex, only accepting, entering and purging may be tallied. */
+/* crew_host_ops.tally. Under the mutex, only entering and purging may be tallied. */
 void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending);
 
 /* Whether every task that has entered has settled. */

@@ -117,7 +117,7 @@ crew_node *crew_cache_take(crew_shape shape, size_t size)
     crew_node *node = stock->loose;
     stock->loose = node->next_unused;
     stock->loose_count--;
-    crew_node_prefetch(node->made_later);
+    crew_prefetch_lines(node->made_later, 0, size + 63);
     return node;
 }
 

@@ -12,7 +12,12 @@ static CREW_THREAD_LOCAL struct {
     crew_node *first_deferred, *last_deferred;
 } own_endings;
 
-typedef enum ending_manner { RAN, RAN_AND_LINGERS, NEVER_RAN } ending_manner;
+typedef enum ending_manner {
+    RAN,
+    RAN_AND_LINGERS,
+    NEVER_RAN,
+    NEVER_RAN_STILL_LOCKED /* there is no callback to unlock it for */
+} ending_manner;
 
 /* Each step is recorded before the program is called, so that if a callback ends the thread, the
  * rescue can go on from the next. */
@@ -51,7 +56,8 @@ static void publish_outcome(ending_steps *steps)
         crew_fetch_sub(&node->host->lingerers, 1, relaxed);
     if (node->shape == CREW_TRANSIENT)
         return;
-    crew_node_lock(node);
+    if (steps->manner != NEVER_RAN_STILL_LOCKED)
+        crew_node_lock(node);
     node->code = steps->outcome.code;
     node->value = steps->outcome.value;
     crew_node_set_ending(node, CREW_READY, steps->outcome.ending);
@@ -81,15 +87,11 @@ static void notify_followers(void *arg)
 
 static void close_ending(ending_steps *steps)
 {
-    crew_node *followed = steps->followed;
-    if (followed) {
-        crew_node_lock(followed);
-        crew_node_change(followed, CREW_HELD_BY_LIFE, 0);
-        crew_node_unlock(followed);
-    }
+    if (steps->followed)
+        crew_node_let_go(steps->followed, CREW_HELD_BY_LIFE);
     crew_scope_leave(&steps->scope);
     own_endings.depth--;
-    if (steps->manner == NEVER_RAN && steps->scope.host)
+    if (steps->manner >= NEVER_RAN && steps->scope.host)
         crew_tally(steps->scope.host, CREW_TALLY_SETTLE);
 }
 
@@ -189,12 +191,15 @@ void crew_drop(crew_node *node, crew_ending ending, int code)
         count_dropped_task(node, ending);
     node->code = code;
     crew_node_set_ending(node, CREW_DROPPED, ending);
-    crew_node_unlock(node);
+    bool calls_back = node->done || (node->host && node->host->hooks->dropped);
+    if (defers || calls_back)
+        crew_node_unlock(node);
     if (defers) {
         defer_ending(node);
         return;
     }
-    finish_ending_and_sequels(node, &(crew_outcome){ending, code, NULL}, NEVER_RAN);
+    finish_ending_and_sequels(node, &(crew_outcome){ending, code, NULL},
+                              calls_back ? NEVER_RAN : NEVER_RAN_STILL_LOCKED);
 }
 
 bool crew_cancel_locked(crew_node *node)

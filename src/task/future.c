@@ -88,14 +88,6 @@ bool crew_future_cancel(crew_future *future)
 
 void crew_future_release(crew_future *future)
 {
-    if (!future || crew_node_is_forked(future))
-        return;
-    uint32_t word = crew_load(&future->word, acquire); /* pairs with crew_node_unlock */
-    if ((word & (CREW_NODE_HOLDERS | CREW_NODE_LOCKED)) == CREW_HELD_BY_USER) {
-        crew_node_free(future);
-        return;
-    }
-    crew_node_lock(future);
-    crew_node_change(future, CREW_HELD_BY_USER, 0);
-    crew_node_unlock(future);
+    if (future && !crew_node_is_forked(future))
+        crew_node_let_go(future, CREW_HELD_BY_USER);
 }

@@ -153,7 +153,7 @@ static inline void crew_node_prefetch(const crew_node *node)
 static inline void crew_node_prefetch_later(const crew_node *node)
 {
     if (!node->group)
-        crew_node_prefetch(node->made_later);
+        crew_prefetch_lines(node->made_later, 0, node->shape == CREW_PLAIN ? 128 : 192);
 }
 
 static inline crew_priority crew_node_priority(const crew_node *node)
@@ -226,6 +226,19 @@ static inline uint32_t crew_node_unlock(crew_node *node)
     else
         crew_node_free(node);
     return word;
+}
+
+/* Takes the lock itself, unless the caller is the only holder left. */
+static inline void crew_node_let_go(crew_node *node, uint32_t holder)
+{
+    uint32_t word = crew_load(&node->word, acquire); /* pairs with crew_node_unlock */
+    if ((word & (CREW_NODE_HOLDERS | CREW_NODE_LOCKED)) == holder) {
+        crew_node_free(node);
+        return;
+    }
+    crew_node_lock(node);
+    crew_node_change(node, holder, 0);
+    crew_node_unlock(node);
 }
 
 /* Unlocks, and wakes whoever is parked on the node. */
