@@ -157,6 +157,7 @@ GROUPS = {
         *(Row(f"{policy.replace('_', '-')}-{capacity}", job(policy, 200_000, capacity=capacity))
           for policy in POLICIES for capacity in (16, 1024)),
         Row("hooks", job("hooks", 500_000)),
+        Row("measured", job("measured", MILLION), peers=(), baseline=POST, target=1 / 1.1),
         Row("priorities", PRIORITIES),
         Row("done", job("done", 500_000)),
         Row("groups", job("groups", 500_000, batch=1000)),

@@ -230,8 +230,12 @@ CREW_IN_LINE bool take_slot(crew_runner *runner, crew_slot *slot)
     bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && review_pace(runner);
     bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->away &&
                       crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
-    return (crew_likely(stays_home) && visit_home(runner, slot)) ||
-           take_from_anywhere(runner, slot);
+    if (crew_likely(stays_home) && visit_home(runner, slot))
+        return true;
+    crew_slot found = {0}; /* taking the address of the caller's would keep that out of registers */
+    bool taken = take_from_anywhere(runner, &found);
+    *slot = found;
+    return taken;
 }
 
 static inline void collect_settling(crew_runner *runner)

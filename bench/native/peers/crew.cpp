@@ -4,6 +4,7 @@
 #include "timer_workloads.hpp"
 
 #include <crew/lane.h>
+#include <crew/observe.h>
 #include <crew/parallel.h>
 #include <crew/queue.h>
 
@@ -28,6 +29,13 @@ template <Task task> struct Pool : Executor {
 template <Task task> struct Cached : Pool<task> {
     explicit Cached(long /*threads*/) : Pool<task>(crew_cached())
     {
+    }
+};
+
+template <Task task> struct Measured : Pool<task> {
+    explicit Measured(long threads) : Pool<task>(threads)
+    {
+        must(crew_measure(*this, true));
     }
 };
 
@@ -173,6 +181,7 @@ int main(int argc, char **argv)
                   feature_workloads(),
                   {{"futures", futures<Futures>},
                    {"cached", post<Cached>},
+                   {"measured", post<Measured>},
                    {"cold", cold<Pool>},
                    {"lane", post<Lane>},
                    {"queue", hand_over<Queue>},
