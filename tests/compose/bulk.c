@@ -143,6 +143,42 @@ TEST(invoke_any_reports_the_first_success_and_cancels_the_rest)
     close_pool();
 }
 
+static void expect_the_second_to_win(void *arg)
+{
+    (void)arg;
+    size_t index;
+    expect_ok(crew_invoke_any(pool, tasks, COUNT, CREW_FOREVER, &index, NULL));
+    expect(index == 1);
+    expect_time(elapsed(), 2 * SECOND);
+    expect_ended(&probes[0], CREW_TASK_CANCELLED, 1);
+}
+
+TEST(invoke_any_cancels_a_loser_that_its_caller_is_running)
+{
+    probe other_thread = {.sleep = SECOND};
+    prepare(9, 1, 9, 9);
+    open_pool(crew_fixed(2));
+    start_probe(&other_thread);
+    await_count(&other_thread.runs, 1);
+    run_on(pool, expect_the_second_to_win, NULL);
+    close_pool();
+}
+
+static void settle_in_done(void *arg, const crew_outcome *outcome)
+{
+    (void)arg, (void)outcome;
+    settle();
+}
+
+TEST(invoke_any_cancels_the_losers_while_its_caller_waits_for_room)
+{
+    prepare(9, 2, 9, 9);
+    tasks[1].done = settle_in_done; /* the caller fills the winner's place, and blocks again */
+    open_pool(sized(2, 2, 0));
+    expect_the_second_to_win(NULL);
+    close_pool();
+}
+
 TEST(invoke_any_reports_the_last_to_end_if_none_succeeds)
 {
     size_t index;

@@ -277,6 +277,31 @@ TEST(a_chain_that_can_get_no_thread_is_cancelled_without_overflowing_the_stack)
     assert_int_equal(links, CHAIN);
 }
 
+static crew_promise *promises[CHAIN + 1];
+
+static void complete_promise_in_done(void *next, const crew_outcome *outcome)
+{
+    (void)outcome;
+    crew_promise_complete(*(crew_promise **)next, 0, NULL);
+}
+
+TEST(a_chain_that_is_linked_by_promises_is_cancelled_without_overflowing_the_stack)
+{
+    open_pool(crew_single());
+    for (size_t i = 0; i < CHAIN; i++) {
+        crew_future *future;
+        crew_task link = {
+            .run = do_nothing, .done = complete_promise_in_done, .arg = &promises[i + 1]};
+        expect_ok(crew_promise_create(&promises[i], &future));
+        expect_ok(crew_future_then(future, pool, &link, NULL));
+        crew_future_release(future);
+    }
+    expect_ok(crew_shutdown_now(pool));
+    assert_int_equal(stats_of(pool).cancelled, CHAIN);
+    crew_promise_complete(promises[0], 0, NULL);
+    close_pool();
+}
+
 TEST(bad_arguments_to_continuations_are_invalid)
 {
     const crew_task *task = TASK(.run = do_nothing);

@@ -295,6 +295,59 @@ TEST(the_parents_only_thread_can_wait_for_a_lane_and_destroy_it)
     close_lane();
 }
 
+static void await_idle_lane(void *arg)
+{
+    (void)arg;
+    expect_ok(crew_wait_idle(lane, CREW_FOREVER));
+}
+
+TEST(the_parents_only_thread_runs_a_lane_that_is_resumed_while_it_waits)
+{
+    probe task = {0};
+    open_lane(1, 1);
+    expect_ok(crew_pause(lane));
+    start(lane, PROBE(&task));
+    crew_future *waiter = start(pool, TASK(.run = await_idle_lane));
+    settle();
+    expect_untouched(&task);
+    expect_ok(crew_resume(lane));
+    expect_ending(waiter, CREW_TASK_SUCCEEDED);
+    expect_ended(&task, CREW_TASK_SUCCEEDED, 1);
+    close_lane();
+}
+
+static void await_terminated_lane(void *arg)
+{
+    (void)arg;
+    expect_ok(crew_await_termination(lane, CREW_FOREVER));
+}
+
+TEST(the_parents_only_thread_runs_a_lanes_timer_that_comes_due_while_it_waits)
+{
+    probe timer = {0};
+    open_lane(1, 1);
+    start(lane, PROBE(&timer, .delay = SECOND, .survives_shutdown = true));
+    expect_ok(crew_shutdown(lane));
+    run_on(pool, await_terminated_lane, NULL);
+    expect_ended(&timer, CREW_TASK_SUCCEEDED, 1);
+    expect_time(elapsed(), SECOND);
+    close_lane();
+}
+
+TEST(the_parent_is_not_idle_while_a_lanes_timer_is_due)
+{
+    open_lane(1, 1);
+    for (int round = 0; round < 20; round++) {
+        probe timer = {0};
+        start(lane, PROBE(&timer, .delay = SECOND));
+        settle();
+        jump(SECOND); /* unlike advance, this gives the timer thread no head start */
+        drain();
+        expect_ended(&timer, CREW_TASK_SUCCEEDED, 1);
+    }
+    close_lane();
+}
+
 TEST(a_waiter_from_the_parent_does_not_break_the_limit)
 {
     open_lane(2, 1);

@@ -1,5 +1,5 @@
 /* The loop executor, its descriptor and its virtual clock. */
-#include "support/fixture.h"
+#include "support/kinds.h"
 
 #include <crew/loop.h>
 
@@ -59,6 +59,16 @@ TEST(the_descriptor_is_readable_while_tasks_wait_and_is_closed_with_the_loop)
     assert_true(is_readable(0));
     close_pool();
     assert_int_equal(fcntl(descriptor, F_GETFD), -1);
+}
+
+TEST(a_view_of_a_destroyed_loop_gives_no_descriptor)
+{
+    open_loop(false);
+    crew_executor *view = create_view(pool, CREW_MAY_INSPECT);
+    expect_ok(crew_loop_descriptor(view, &descriptor));
+    close_pool();
+    expect_status(crew_loop_descriptor(view, &descriptor), CREW_SHUT_DOWN);
+    expect_ok(crew_destroy(view));
 }
 
 TEST(a_cancelled_or_paused_task_does_not_make_a_poller_spin)

@@ -139,6 +139,21 @@ TEST(free_threads_join_in_a_fork)
     close_pool();
 }
 
+TEST(threads_that_come_free_join_in_a_fork_however_many_they_missed)
+{
+    probe brief[2] = {{.sleep = MS}, {.sleep = MS}};
+    open_pool(crew_fixed(COUNT_OF(brief)));
+    for (size_t i = 0; i < COUNT_OF(brief); i++) {
+        start_probe(&brief[i]);
+        await_count(&brief[i].runs, 1);
+    }
+    for (int i = 0; i < 100; i++)
+        expect_ok(crew_fork_join(pool, do_nothing, NULL, do_nothing, NULL));
+    fork_two_seconds(NULL);
+    expect_time(elapsed(), SECOND);
+    close_pool();
+}
+
 /* All of the work is in the last quarter. */
 static void take_skewed_time(void *arg, size_t begin, size_t end)
 {

@@ -252,6 +252,19 @@ TEST(alarms_can_be_set_again_after_a_raise_has_ended_its_thread)
     close_pool();
 }
 
+TEST(a_paused_pool_is_patrolled_slowly_however_low_the_limit_for_long_tasks)
+{
+    open_pool(crew_fixed(2));
+    listen_for(.long_task = 4 * MS);
+    expect_ok(crew_pause(pool));
+    expect_ok(crew_post(pool, do_nothing, NULL));
+    advance(SECOND);
+    uint64_t before = times_parked();
+    advance(10 * PATROL);
+    expect_range(times_parked() - before, 1, 20);
+    close_pool();
+}
+
 TEST(impossible_alarms_and_a_terminated_pool_are_refused)
 {
     open_pool(crew_single());

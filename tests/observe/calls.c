@@ -85,6 +85,22 @@ TEST(a_visitor_may_inspect_configure_and_keep_a_view)
     expect_ok(crew_destroy(kept));
 }
 
+static void destroy_the_lent_view(void *visits, crew_executor *view, uint64_t id)
+{
+    (void)id;
+    expect_status(crew_destroy(view), CREW_INVALID);
+    count_up(visits);
+}
+
+TEST(a_visitor_cannot_destroy_the_view_that_it_is_lent)
+{
+    latch visits = 0;
+    open_pool(crew_single());
+    expect_ok(crew_visit_pools(destroy_the_lent_view, &visits));
+    assert_int_equal(visits, 1);
+    close_pool();
+}
+
 static void expect_answers(crew_executor *executor, crew_status reading, crew_status changing)
 {
     crew_timings timings;

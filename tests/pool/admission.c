@@ -111,6 +111,22 @@ TEST(growing_when_full_uses_idle_threads_before_new_ones)
     close_pool();
 }
 
+static void wait_in_done(void *barrier, const crew_outcome *outcome)
+{
+    (void)outcome;
+    wait_at(barrier);
+}
+
+TEST(growing_when_full_does_not_take_a_thread_in_a_done_for_idle)
+{
+    open_growing_pool(0, 4, 0, CREW_GROW_WHEN_FULL);
+    start(pool, TASK(.run = do_nothing, .done = wait_in_done, .arg = &busy));
+    await_count(&busy.arrived, 1);
+    run_on(pool, do_nothing, NULL);
+    assert_int_equal(stats_of(pool).threads, 2);
+    close_pool();
+}
+
 TEST(growing_first_adds_threads_before_it_queues)
 {
     open_growing_pool(1, 4, 10, CREW_GROW_FIRST);
@@ -335,6 +351,40 @@ TEST(tasks_that_keep_posting_starve_nobody)
     occupy(pool, 1);
     expect_ok(crew_post(pool, submit_then_repost, &inside));
     await_count(&inside.runs, 1);
+    close_pool();
+}
+
+static latch old_runs;
+
+static void post_old_task(void *arg)
+{
+    (void)arg;
+    expect_ok(crew_post(pool, count_up, &old_runs));
+}
+
+/* Once the swarm is under way, one old task comes from inside it and one from outside. */
+static void swarm_until_old_tasks_run(void *count)
+{
+    unsigned number = ++*(atomic_uint *)count;
+    if (old_runs == 2)
+        return;
+    expect(number < 20000);
+    jump(100); /* nanoseconds: tiny, and yet time passes */
+    if (number == 1000) {
+        post_old_task(NULL);
+        join(spawn(post_old_task, NULL));
+    }
+    for (int i = 0; i < 2; i++)
+        expect_ok(crew_post(pool, swarm_until_old_tasks_run, count));
+}
+
+TEST(tiny_tasks_that_each_post_two_more_starve_no_older_task)
+{
+    atomic_uint count = 0;
+    open_pool(crew_fixed(2));
+    occupy(pool, 1);
+    expect_ok(crew_post(pool, swarm_until_old_tasks_run, &count));
+    await_count(&old_runs, 2);
     close_pool();
 }
 

@@ -1,6 +1,8 @@
 /* What each policy does with a task that finds the pool full. */
 #include "support/fixture.h"
 
+#include <crew/continuation.h>
+
 TEST(block_waits_for_room)
 {
     submitter blocked[3];
@@ -84,6 +86,28 @@ TEST(block_lets_callbacks_on_an_outside_thread_pass_the_bound)
     assert_int_equal(posted, 20);
 }
 
+enum { TREE_DEPTH = 16 };
+
+static atomic_uint tasks_at_level[TREE_DEPTH + 1];
+
+static void branch(void *arg)
+{
+    atomic_uint *level = arg;
+    ++*level;
+    for (int i = 0; i < 2 && level < &tasks_at_level[TREE_DEPTH]; i++)
+        expect_ok(crew_post(pool, branch, level + 1));
+}
+
+TEST(block_lets_a_tree_of_tiny_tasks_far_deeper_than_the_bound_finish)
+{
+    open_pool(sized(2, 2, 2));
+    expect_ok(crew_post(pool, branch, tasks_at_level));
+    drain();
+    for (unsigned level = 0; level <= TREE_DEPTH; level++)
+        assert_int_equal(tasks_at_level[level], 1U << level);
+    close_pool();
+}
+
 TEST(fail_refuses_and_calls_nothing)
 {
     probe refused = {0};
@@ -160,6 +184,7 @@ enum { CHAIN = 20000, SMALL_DEPTH = 64 };
 
 static unsigned links;
 static _Thread_local unsigned depth;
+static void (*after_link)(void);
 
 /* Submits the next link of a chain, and checks that the links do not pile up on the stack. */
 static void submit_link(const crew_task *task)
@@ -167,6 +192,8 @@ static void submit_link(const crew_task *task)
     expect(++depth < SMALL_DEPTH);
     if (++links < CHAIN)
         expect_ok(crew_submit(pool, task, NULL));
+    if (after_link)
+        after_link();
     depth--;
 }
 
@@ -190,15 +217,56 @@ static void link_from_done(void *arg, const crew_outcome *outcome)
         submit_link(TASK(.run = do_nothing, .done = link_from_done, .arg = arg));
 }
 
+static void complete_a_promise(void)
+{
+    crew_promise *promise;
+    crew_future *future;
+    expect_ok(crew_promise_create(&promise, &future));
+    expect(crew_promise_complete(promise, 0, NULL));
+    crew_future_release(future);
+}
+
+static crew_executor *paused;
+static crew_group *unready_group;
+static crew_future *unready;
+
+static void poll_in_every_way(void)
+{
+    expect(!is_ready(unready));
+    expect_status(crew_group_wait(unready_group, 0, NULL), CREW_TIMEOUT);
+    expect_status(crew_wait_idle(paused, 0), CREW_TIMEOUT);
+}
+
+static void discard_a_chain(crew_overflow policy, void (*act)(void))
+{
+    links = 0;
+    after_link = act;
+    open_busy_pool(0, policy);
+    start(pool, TASK(.run = do_nothing, .done = link_from_done));
+    assert_int_equal(links, CHAIN);
+    close_pool();
+}
+
 TEST(a_done_that_resubmits_discarded_tasks_does_not_recurse_without_limit)
 {
-    for (int policy = CREW_OVERFLOW_DISCARD; policy <= CREW_OVERFLOW_DISCARD_OLDEST; policy++) {
-        links = 0;
-        open_busy_pool(0, (crew_overflow)policy);
-        start(pool, TASK(.run = do_nothing, .done = link_from_done));
-        assert_int_equal(links, CHAIN);
-        close_pool();
-    }
+    discard_a_chain(CREW_OVERFLOW_DISCARD, NULL);
+    discard_a_chain(CREW_OVERFLOW_DISCARD_OLDEST, NULL);
+}
+
+TEST(a_done_that_resubmits_and_then_completes_a_promise_does_not_recurse)
+{
+    discard_a_chain(CREW_OVERFLOW_DISCARD, complete_a_promise);
+}
+
+TEST(a_done_that_resubmits_and_then_polls_does_not_recurse)
+{
+    paused = create_pool(crew_single());
+    unready_group = create_group();
+    expect_ok(crew_pause(paused));
+    unready = start(paused, TASK(.run = do_nothing, .group = unready_group));
+    discard_a_chain(CREW_OVERFLOW_DISCARD, poll_in_every_way);
+    expect_ok(crew_destroy(paused));
+    crew_group_release(unready_group);
 }
 
 TEST(tasks_that_evict_each_other_do_not_recurse_without_limit)
@@ -297,6 +365,25 @@ TEST(discard_oldest_ends_the_new_task_if_none_is_queued)
     start(pool, PROBE(&newcomer));
     expect_ended(&newcomer, CREW_TASK_DISCARDED, 0);
     close_pool();
+}
+
+static int wait_at_start(void *barrier, void **state)
+{
+    (void)state;
+    wait_at(barrier);
+    return 0;
+}
+
+TEST(discard_oldest_spares_a_task_that_is_being_handed_to_a_thread)
+{
+    crew_config config = sized(1, 1, 0);
+    config.overflow = CREW_OVERFLOW_DISCARD_OLDEST;
+    config.hooks = (crew_hooks){.context = &busy, .thread_start = wait_at_start};
+    open_pool(config);
+    start_mark(pool, '1', CREW_PRIORITY_NORMAL);
+    start_mark(pool, '2', CREW_PRIORITY_NORMAL);
+    close_pool();
+    assert_string_equal(traced(), "1");
 }
 
 static crew_overflow answer_with(void *answer, crew_executor *full, const crew_task *task)

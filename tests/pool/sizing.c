@@ -104,6 +104,28 @@ TEST(a_task_that_arrives_as_the_last_thread_expires_is_run)
     close_pool();
 }
 
+static void help_a_child(void *barrier)
+{
+    run_on(pool, wait_at, barrier);
+}
+
+TEST(an_idle_thread_expires_while_another_helps_a_long_task)
+{
+    gate child = {0};
+    crew_config config = sized(1, 2, 0);
+    config.growth = CREW_GROW_WHEN_FULL;
+    config.keep_alive = SECOND;
+    open_pool(config);
+    occupy(pool, 1);
+    expect_ok(crew_post(pool, help_a_child, &child));
+    await_count(&child.arrived, 1);
+    open_gate(&busy);
+    advance(2 * SECOND);
+    expect_threads(1);
+    open_gate(&child);
+    close_pool();
+}
+
 TEST(shortening_the_keep_alive_reaches_idle_threads)
 {
     open_elastic_pool(1, 4, CREW_FOREVER);

@@ -1,4 +1,5 @@
-/* Thread hooks and the thread factory. */
+/* Workers: their hooks, their factory, their exits and their leases. */
+#include "os/lease.h"
 #include "support/fixture.h"
 
 static latch starts, stops, joins;
@@ -139,11 +140,64 @@ TEST(slow_start_hooks_run_side_by_side_and_bring_no_extra_threads)
     close_pool();
 }
 
+enum { BACKLOG = 10, MOST_TRIES = 5 * BACKLOG };
+
+static gate starting;
+
+static int start_at_gate(void *context, void **state)
+{
+    if (refusals > 0)
+        wait_at(&starting);
+    expect_range(starting.arrived, 0, MOST_TRIES);
+    return set_state(context, state);
+}
+
+/* Occupies some threads, and queues a backlog for which no new one gets past its hook. */
+static void open_pool_that_cannot_grow(crew_config config, unsigned occupied)
+{
+    config = with_thread_hooks(config);
+    config.hooks.thread_start = start_at_gate;
+    starting = (gate){0};
+    open_pool(config);
+    occupy(pool, occupied);
+    refusals = INT32_MAX;
+    for (int i = 0; i < BACKLOG; i++)
+        expect_ok(crew_post(pool, do_nothing, NULL));
+    settle();
+    open_gate(&starting);
+    settle();
+}
+
+TEST(a_backlog_ends_cancelled_after_a_few_tries_if_every_start_hook_fails)
+{
+    const crew_config configs[] = {crew_fixed(4), crew_cached()};
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        open_pool_that_cannot_grow(configs[i], 0);
+        assert_int_equal(stats_of(pool).cancelled, BACKLOG);
+        close_pool();
+    }
+}
+
+TEST(a_busy_pool_whose_start_hooks_fail_stops_trying_until_the_next_submit)
+{
+    open_pool_that_cannot_grow(crew_cached(), 1);
+    expect_half_an_hour_of_quiet();
+    refusals = 0;
+    run_on(pool, expect_state, NULL);
+    eventually(stats_of(pool).succeeded == BACKLOG + 1);
+    close_pool();
+}
+
+/* How long the factory takes to start a thread. */
+static _Atomic crew_duration launch_time;
+
 static int start_own_thread(void *context, crew_run_fn *body, void *arg, void **started)
 {
     expect(context == &joins);
     if (refuses())
         return -1;
+    if (launch_time)
+        advance(launch_time);
     *started = spawn(body, arg);
     count_up(&starts);
     return 0;
@@ -201,4 +255,111 @@ TEST(exited_threads_do_not_pile_up_unjoined)
         expect_range(starts - joins, 0, 4);
     }
     close_pool();
+}
+
+TEST(a_replacement_counts_as_a_thread_while_it_is_being_started)
+{
+    probe dies = {.gate = &busy, .deaths = 1};
+    open_pool_with_factory(crew_single());
+    start(pool, PROBE(&dies));
+    launch_time = SECOND;
+    open_gate(&busy);
+    settle();
+    assert_true(dies.ends == 1 && starts == 1);
+    assert_int_equal(stats_of(pool).threads, 1);
+    close_pool();
+}
+
+TEST(a_core_thread_that_went_idle_while_another_was_starting_still_expires)
+{
+    probe brief = {.sleep = 10 * MS};
+    open_pool_with_factory(sized(1, 2, 0));
+    start(pool, PROBE(&brief));
+    await_count(&brief.runs, 1);
+    launch_time = 100 * MS;
+    run_on(pool, do_nothing, NULL);
+    advance(200 * MS);
+    occupy(pool, 1); /* the newer thread, as it was idle last */
+    assert_int_equal(stats_of(pool).threads, 2);
+    advance(2 * SECOND);
+    assert_int_equal(stats_of(pool).threads, 1);
+    close_pool();
+}
+
+static void destroy_slowly(void *value)
+{
+    (void)value;
+    advance(SECOND);
+}
+
+static void set_key_and_wait(void *key)
+{
+    expect(pthread_setspecific(*(pthread_key_t *)key, key) == 0);
+    wait_at(&busy);
+}
+
+TEST(threads_that_are_slow_to_exit_do_so_side_by_side)
+{
+    enum { THREADS = 32 };
+    pthread_key_t key;
+    assert_int_equal(pthread_key_create(&key, destroy_slowly), 0);
+    open_pool(crew_fixed(THREADS));
+    for (int i = 0; i < THREADS; i++)
+        expect_ok(crew_post(pool, set_key_and_wait, &key));
+    await_count(&busy.arrived, THREADS);
+    close_pool();
+    expect_range(elapsed(), SECOND, THREADS / 4 * SECOND);
+    pthread_key_delete(key);
+}
+
+static gate tenant;
+static probe behind_lease[3];
+
+/* Tasks take no virtual time, so a chain of them soon earns its worker a lease. */
+static void earn_a_lease_and_block(void *links)
+{
+    if (!crew_own_lease) {
+        expect(++*(unsigned *)links < 10000);
+        expect_ok(crew_post(pool, earn_a_lease_and_block, links));
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(behind_lease); i++)
+        start_probe(&behind_lease[i]);
+    expect(crew_own_lease && crew_lease_is_live(crew_own_lease));
+    wait_at(&tenant);
+}
+
+/* Opens a pool with one worker at the busy gate, and the other blocked with its tasks leased. */
+static void open_pool_with_blocked_tenant(void)
+{
+    static unsigned links;
+    if (!crew_os_can_fence_others())
+        skip_because("no lease is taken without membarrier");
+    open_pool(crew_fixed(2));
+    occupy(pool, 1);
+    expect_ok(crew_post(pool, earn_a_lease_and_block, &links));
+    await_count(&tenant.arrived, 1);
+}
+
+static void expect_leased_tasks_ended(crew_ending ending, unsigned runs)
+{
+    for (size_t i = 0; i < COUNT_OF(behind_lease); i++)
+        expect_ended(&behind_lease[i], ending, runs);
+    open_gate(&tenant);
+    close_pool();
+}
+
+TEST(the_lease_of_a_blocked_worker_hides_no_task_from_other_workers)
+{
+    open_pool_with_blocked_tenant();
+    open_gate(&busy);
+    advance(SLACK);
+    expect_leased_tasks_ended(CREW_TASK_SUCCEEDED, 1);
+}
+
+TEST(the_lease_of_a_blocked_worker_hides_no_task_from_shutdown_now)
+{
+    open_pool_with_blocked_tenant();
+    expect_ok(crew_shutdown_now(pool));
+    expect_leased_tasks_ended(CREW_TASK_CANCELLED, 0);
 }

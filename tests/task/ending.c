@@ -1,6 +1,9 @@
 /* A task ends once: the order of its callbacks, its outcome, and its retries. */
 #include "support/fixture.h"
 
+#include <crew/continuation.h>
+#include <crew/custom.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -188,6 +191,29 @@ REAL_TIME_TEST(the_future_is_stored_before_the_task_starts)
         crew_future_release(future);
     }
     close_pool();
+}
+
+static int execute_after_a_moment(void *context, crew_run_fn *run, void *arg)
+{
+    (void)context;
+    advance(10 * CREW_MICROSECOND);
+    run(arg);
+    return 0;
+}
+
+/* Handing on the continuation holds the worker just after the future has become ready. */
+TEST(a_pool_is_idle_as_soon_as_the_future_of_its_only_task_is_ready)
+{
+    probe task = {.sleep = SECOND};
+    crew_executor *other;
+    expect_ok(crew_custom_create(&(crew_custom_config){.execute = execute_after_a_moment}, &other));
+    open_pool(crew_single());
+    future = start(pool, PROBE(&task));
+    expect_ok(crew_future_then(future, other, TASK(.run = do_nothing), NULL));
+    outcome_of(future);
+    expect_ok(crew_wait_idle(pool, 0));
+    close_pool();
+    expect_ok(crew_destroy(other));
 }
 
 TEST(a_task_that_ends_while_waiting_gets_dropped_then_done)

@@ -63,6 +63,27 @@ TEST(a_group_keeps_the_outcome_of_the_first_member_not_to_succeed)
     close_pool_and_group();
 }
 
+static void cancel_group_in_done(void *arg, const crew_outcome *outcome)
+{
+    (void)arg, (void)outcome;
+    crew_group_cancel(group);
+}
+
+TEST(a_failure_whose_done_cancels_the_group_is_still_its_outcome)
+{
+    probe failing = {.gate = &busy, .failures = 1};
+    probe queued = {0};
+    open_pool_and_group(1);
+    start(pool,
+          TASK(.call = probe_call, .done = cancel_group_in_done, .arg = &failing, .group = group));
+    start(pool, PROBE(&queued, .group = group));
+    open_gate(&busy);
+    crew_outcome outcome = group_outcome();
+    assert_true(outcome.ending == CREW_TASK_FAILED && outcome.code == PROBE_FAILED);
+    expect_ended(&queued, CREW_TASK_CANCELLED, 0);
+    close_pool_and_group();
+}
+
 TEST(a_refused_task_does_not_join_its_group)
 {
     open_busy_pool(0, CREW_OVERFLOW_FAIL);
@@ -172,4 +193,40 @@ TEST(a_group_wakes_every_waiter_and_outlives_the_pool)
     crew_group_cancel(group);
     assert_int_equal(group_outcome().ending, CREW_TASK_SUCCEEDED);
     crew_group_release(group);
+}
+
+/* Queues a member on the busy pool, and returns another pool whose worker waits for the group. */
+static crew_executor *have_a_stranger_pass_over(probe *member)
+{
+    crew_executor *other = create_pool(crew_single());
+    start(pool, PROBE(member, .group = group));
+    start(other, TASK(.run = wait_for_group));
+    advance_to(SECOND);
+    expect_untouched(member);
+    return other;
+}
+
+TEST(a_member_that_one_waiter_could_not_help_is_helped_by_one_that_can)
+{
+    probe member = {0};
+    open_pool_and_group(1);
+    occupy(pool, 1);
+    start(pool, TASK(.run = wait_for_group));
+    crew_executor *other = have_a_stranger_pass_over(&member);
+    drain();
+    expect_ended(&member, CREW_TASK_SUCCEEDED, 1);
+    expect_ok(crew_destroy(other));
+    close_pool_and_group();
+}
+
+TEST(a_member_that_a_waiter_could_not_help_is_cancelled_with_its_group)
+{
+    probe member = {0};
+    open_pool_and_group(1);
+    occupy(pool, 1);
+    crew_executor *other = have_a_stranger_pass_over(&member);
+    crew_group_cancel(group);
+    expect_ended(&member, CREW_TASK_CANCELLED, 0);
+    expect_ok(crew_destroy(other));
+    close_pool_and_group();
 }

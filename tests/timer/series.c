@@ -178,6 +178,20 @@ TEST(a_series_goes_on_through_a_full_queue)
     close_pool();
 }
 
+TEST(discard_oldest_passes_over_a_series_whose_tick_is_queued)
+{
+    probe series = {.last_run = 2};
+    open_busy_pool(2, CREW_OVERFLOW_DISCARD_OLDEST);
+    start(pool, PROBE(&series, .period = SECOND));
+    advance_to(500 * MS);
+    start_mark(pool, '1', CREW_PRIORITY_NORMAL);
+    start_mark(pool, '2', CREW_PRIORITY_NORMAL);
+    open_gate(&busy);
+    expect_starts(&series, 500, 1000);
+    assert_string_equal(traced(), "2");
+    close_pool();
+}
+
 TEST(a_series_between_runs_is_idle_and_can_be_cancelled_at_once)
 {
     probe series = {0};

@@ -1,6 +1,8 @@
 /* What becomes of timers when their pool stops. */
 #include "support/fixture.h"
 
+#include <crew/loop.h>
+
 TEST(shutdown_cancels_series_and_timers_not_yet_due)
 {
     probe running = {.gate = &busy};
@@ -25,6 +27,21 @@ TEST(shutdown_cancels_series_and_timers_not_yet_due)
     assert_true(due_series.outcome.ending == CREW_TASK_CANCELLED && due_series.runs <= 1);
     expect_ended(&pending[0], CREW_TASK_CANCELLED, 0);
     expect_ended(&pending[1], CREW_TASK_CANCELLED, 0);
+    close_pool();
+}
+
+/* On a loop's virtual clock a timer that is due stays unfired until the next advance. */
+TEST(a_timer_that_shutdown_spared_as_due_cannot_be_pushed_back)
+{
+    probe timer = {0};
+    expect_ok(crew_loop_create(&(crew_loop_config){.virtual_clock = true}, &pool));
+    crew_future *future = start(pool, PROBE(&timer, .delay = SECOND));
+    assert_true(crew_future_reschedule(future, 0));
+    expect_ok(crew_shutdown(pool));
+    assert_false(crew_future_reschedule(future, CREW_HOUR));
+    expect_ok(crew_loop_advance(pool, 0));
+    expect_ended(&timer, CREW_TASK_SUCCEEDED, 1);
+    expect_ok(crew_await_termination(pool, 0));
     close_pool();
 }
 
