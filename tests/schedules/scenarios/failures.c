@@ -80,7 +80,8 @@ static int start_only_the_first(void *context, void **state)
 static void shrink_to_one(void)
 {
     linger();
-    settings.core_threads = settings.max_threads = 1;
+    settings.core_threads = choose(2);
+    settings.max_threads = 1;
     CHECK_OK(crew_configure(pool, &settings));
 }
 
