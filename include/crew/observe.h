@@ -48,7 +48,7 @@ typedef struct crew_timings {
 /** Switches measuring on or off. Switching it on starts again from zero, even if it was on.
  *
  * It covers tasks queued from then on. Tasks of 5 microseconds or more are all timed. Shorter ones
- * are sampled, down to 1 in 256, so a rare slow task among them may be missing from the figures.
+ * are sampled, down to 1 in 1,024, so a rare slow task among them may be missing from the figures.
  *
  * Returns CREW_NO_MEMORY.
  */

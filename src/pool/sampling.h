@@ -10,7 +10,7 @@
 #include "pool/engine.h"
 #include "task/node.h"
 
-enum { CREW_MOST_SAMPLE_SHIFT = 8 };
+enum { CREW_MOST_SAMPLE_SHIFT = 10 };
 
 extern CREW_THREAD_LOCAL uint32_t crew_sampling_dice;
 
@@ -26,7 +26,7 @@ static inline bool crew_passes_over_task(const crew_engine *engine)
     if (crew_likely(!(crew_load(&engine->flags, relaxed) & CREW_MEASURING)))
         return true;
     unsigned shift = crew_load(&engine->sample_shift, relaxed);
-    if ((crew_sampling_dice >> 24 & ((1U << shift) - 1)) == 0)
+    if ((crew_sampling_dice >> 20 & ((1U << shift) - 1)) == 0)
         return false;
     crew_roll_sampling_dice();
     return true;

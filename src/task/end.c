@@ -136,13 +136,14 @@ void crew_end_deferred(void)
     }
 }
 
-/* What was put off before this ending began belongs to the ending that it is inside. */
+/* What was put off before this ending began, or for want of stack, is left to an outer one. */
 static inline void finish_ending_and_sequels(crew_node *node, const crew_outcome *outcome,
                                              ending_manner manner)
 {
     bool has_earlier = own_endings.first_deferred;
     finish_ending(node, outcome, manner);
-    if (crew_unlikely(own_endings.first_deferred) && !has_earlier)
+    if (crew_unlikely(own_endings.first_deferred) && !has_earlier &&
+        own_endings.depth < DEEPEST_CANCEL)
         crew_end_deferred();
 }
 
