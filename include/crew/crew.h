@@ -94,7 +94,7 @@ CREW_API const char *crew_strerror(crew_status status);
 typedef enum crew_ending {
     CREW_TASK_SUCCEEDED = 100,
     CREW_TASK_FAILED,    /**< its call returned non-zero */
-    CREW_TASK_DIED,      /**< it ended its thread: pthread_exit, thrd_exit or pthread_cancel */
+    CREW_TASK_DIED,      /**< its thread ended: pthread_exit, thrd_exit or pthread_cancel */
     CREW_TASK_CANCELLED, /**< by a cancel, a time limit, a shutdown or the lack of any thread */
     CREW_TASK_DISCARDED, /**< by the overflow policy */
     CREW_TASK_EXPIRED    /**< it waited longer than start_within */

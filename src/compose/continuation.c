@@ -106,10 +106,9 @@ bool crew_promise_complete(crew_promise *promise, int code, void *value)
     bool pending = crew_node_phase(node) == CREW_PENDING;
     crew_node_change(node, CREW_HELD_BY_TRIGGER, 0);
     if (pending)
-        crew_node_set_phase(node, CREW_DROPPED); /* it has no run that a cancel could stop */
-    crew_node_unlock(node);
-    if (pending)
-        crew_end(node,
-                 &(crew_outcome){code == 0 ? CREW_TASK_SUCCEEDED : CREW_TASK_FAILED, code, value});
+        crew_end_promise(
+            node, &(crew_outcome){code == 0 ? CREW_TASK_SUCCEEDED : CREW_TASK_FAILED, code, value});
+    else
+        crew_node_unlock(node);
     return pending;
 }

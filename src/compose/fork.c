@@ -6,7 +6,7 @@
 #include "pool/admission.h"
 #include "pool/runner.h"
 
-#define LONGEST_PATIENCE (5 * CREW_MICROSECOND)
+#define LONGEST_PATIENCE (2 * CREW_MICROSECOND)
 
 typedef struct crew_fork {
     crew_run_fn *run;

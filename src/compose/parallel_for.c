@@ -6,7 +6,8 @@
 #include "pool/engine.h"
 
 /* Long enough to hide a look at the clock, and short enough to keep the threads level. */
-#define CHUNK_DURATION (2 * CREW_MICROSECOND)
+#define SHORTEST_CHUNK (2 * CREW_MICROSECOND)
+#define LONGEST_CHUNK (50 * CREW_MICROSECOND)
 
 /* A loop shorter than this is over before another thread could have helped. */
 #define WORTH_SHARING (3 * CREW_MICROSECOND)
@@ -26,6 +27,7 @@ typedef struct loop_range {
     void *arg;
     size_t begin, end;
     size_t grain, largest_grain;
+    crew_duration chunk_duration;
     crew_duration busy;        /* time spent in the body, by all threads */
     crew_duration share_after; /* no fork until it has been busy for this long */
 } loop_range;
@@ -91,7 +93,7 @@ static void run_loop_range(void *arg)
         crew_duration now = crew_os_now();
         size_t most = chunk > range->largest_grain / FASTEST_GROWTH ? range->largest_grain
                                                                     : chunk * FASTEST_GROWTH;
-        range->grain = indices_in(CHUNK_DURATION, measure_rate(chunk, now - start), most);
+        range->grain = indices_in(range->chunk_duration, measure_rate(chunk, now - start), most);
         range->busy += now - start;
         start = now;
     }
@@ -102,13 +104,17 @@ CREW_OUT_OF_LINE static void run_timed_loop(loop_range *range, remembered_loop *
     size_t count = range->end;
     size_t threads = crew_max(crew_load(&range->executor->engine->width, relaxed), 2);
     range->grain = 1;
+    range->chunk_duration = SHORTEST_CHUNK;
     range->largest_grain = (count - 1) / (threads * CHUNKS_PER_THREAD) + 1;
     bool is_known = memory->body == range->body;
     if (is_known) {
         float rate = memory->indices_per_nanosecond;
-        size_t worth_timing = indices_in(CHUNK_DURATION / 2, rate, (count - 1) / 4 + 1);
+        float share = (float)range->largest_grain / rate;
+        range->chunk_duration =
+            (crew_duration)crew_min(crew_max(share, SHORTEST_CHUNK), LONGEST_CHUNK);
+        size_t worth_timing = indices_in(SHORTEST_CHUNK / 2, rate, (count - 1) / 4 + 1);
         range->largest_grain = crew_max(range->largest_grain, worth_timing);
-        range->grain = indices_in(CHUNK_DURATION, rate, range->largest_grain);
+        range->grain = indices_in(range->chunk_duration, rate, range->largest_grain);
         range->share_after = indices_in(WORTH_SHARING, rate, SIZE_MAX) > count ? WORTH_SHARING : 0;
     }
     unsigned short_runs = is_known && memory->count == count ? memory->short_runs : 0;

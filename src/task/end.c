@@ -1,7 +1,6 @@
 #include "task/end.h"
 
 #include "task/group.h"
-#include "task/scope.h"
 #include "task/stop.h"
 
 /* A cancel should take effect at once, so it is put off only when the stack is getting deep. */
@@ -12,51 +11,32 @@ static CREW_THREAD_LOCAL struct {
     crew_node *first_deferred, *last_deferred;
 } own_endings;
 
-typedef enum ending_manner {
-    RAN,
-    RAN_AND_LINGERS,
-    NEVER_RAN,
-    NEVER_RAN_STILL_LOCKED /* there is no callback to unlock it for */
-} ending_manner;
-
-/* Each step is recorded before the program is called, so that if a callback ends the thread, the
- * rescue can go on from the next. */
-typedef struct ending_steps {
-    crew_scope scope;
-    crew_outcome outcome;
-    enum { CALL_DROPPED, CALL_DONE, PUBLISH, NOTIFY } next;
-    ending_manner manner;
-    crew_follower *followers; /* those still to be told */
-    crew_node *followed;      /* the node, if it had any: they may look at it until they are told */
-} ending_steps;
-
-static void call_ending_callbacks(void *arg)
+static inline void call_ending_callbacks(crew_ending_steps *steps)
 {
-    ending_steps *steps = arg;
     crew_node *node = steps->scope.node;
-    if (steps->next == CALL_DROPPED) {
-        steps->next = CALL_DONE;
+    if (steps->next == CREW_CALL_DROPPED) {
+        steps->next = CREW_CALL_DONE;
         crew_task task = crew_node_describe(node);
         node->host->hooks->dropped(node->host->hooks->context, &task, &steps->outcome);
     }
-    if (steps->next == CALL_DONE) {
-        steps->next = PUBLISH;
+    if (steps->next == CREW_CALL_DONE) {
+        steps->next = CREW_PUBLISH;
         if (node->done)
             node->done(node->arg, &steps->outcome);
     }
 }
 
 /* The future and the group become ready under one lock, so whoever sees either sees both. */
-static void publish_outcome(ending_steps *steps)
+static void publish_outcome(crew_ending_steps *steps)
 {
     crew_node *node = steps->scope.node;
-    steps->next = NOTIFY;
+    steps->next = CREW_NOTIFY;
     steps->scope.node = NULL;
-    if (steps->manner == RAN_AND_LINGERS)
+    if (steps->lingers)
         crew_fetch_sub(&node->host->lingerers, 1, relaxed);
     if (node->shape == CREW_TRANSIENT)
         return;
-    if (steps->manner != NEVER_RAN_STILL_LOCKED)
+    if (!steps->is_locked)
         crew_node_lock(node);
     node->code = steps->outcome.code;
     node->value = steps->outcome.value;
@@ -75,9 +55,8 @@ static void publish_outcome(ending_steps *steps)
     crew_node_unlock_and_wake(node);
 }
 
-static void notify_followers(void *arg)
+static inline void notify_followers(crew_ending_steps *steps)
 {
-    ending_steps *steps = arg;
     while (steps->followers) {
         crew_follower *follower = steps->followers;
         steps->followers = follower->next;
@@ -85,46 +64,64 @@ static void notify_followers(void *arg)
     }
 }
 
-static void close_ending(ending_steps *steps)
+static inline void begin_ending(crew_ending_steps *steps, crew_node *node,
+                                const crew_outcome *outcome)
 {
+    crew_scope_enter(&steps->scope, node->host, node);
+    steps->outcome = *outcome;
+    steps->next = CREW_CALL_DONE;
+    steps->lingers = steps->settles = steps->is_locked = false;
+    steps->followers = NULL;
+    steps->followed = NULL;
+    own_endings.depth++;
+    if (node->group && outcome->ending != CREW_TASK_SUCCEEDED)
+        crew_group_note_failure(node->group, outcome); /* before a done that cancels the rest */
+}
+
+static inline void take_remaining_steps(void *arg)
+{
+    crew_ending_steps *steps = arg;
+    call_ending_callbacks(steps);
+    if (steps->next == CREW_PUBLISH)
+        publish_outcome(steps);
+    notify_followers(steps);
+    steps->next = CREW_NO_STEP;
     if (steps->followed)
         crew_node_let_go(steps->followed, CREW_HELD_BY_LIFE);
     crew_scope_leave(&steps->scope);
     own_endings.depth--;
-    if (steps->manner >= NEVER_RAN && steps->scope.host)
+    if (steps->settles)
         crew_tally(steps->scope.host, CREW_TALLY_SETTLE);
 }
 
-static void rescue_ending(void *arg)
+void crew_end_rescue(void *steps)
 {
-    ending_steps *steps = arg;
-    call_ending_callbacks(steps);
-    if (steps->next == PUBLISH)
-        publish_outcome(steps);
-    notify_followers(steps);
-    close_ending(steps);
+    if (((crew_ending_steps *)steps)->next == CREW_NO_STEP)
+        return;
+    take_remaining_steps(steps);
     crew_end_deferred();
 }
 
-static inline void finish_ending(crew_node *node, const crew_outcome *outcome, ending_manner manner)
+static bool has_dropped_hook(const crew_node *node)
 {
-    bool has_hook = manner == NEVER_RAN && node->host && node->host->hooks->dropped;
-    ending_steps steps;
-    steps.outcome = *outcome;
-    steps.next = has_hook ? CALL_DROPPED : CALL_DONE;
-    steps.manner = manner;
-    steps.followers = NULL;
-    steps.followed = NULL;
-    crew_scope_enter(&steps.scope, node->host, node);
-    own_endings.depth++;
-    if (node->group && outcome->ending != CREW_TASK_SUCCEEDED)
-        crew_group_note_failure(node->group, outcome); /* before a done that cancels the rest */
-    if (has_hook || node->done)
-        crew_os_guard(call_ending_callbacks, rescue_ending, &steps);
-    publish_outcome(&steps);
-    if (steps.followers)
-        crew_os_guard(notify_followers, rescue_ending, &steps);
-    close_ending(&steps);
+    return node->host && node->host->hooks->dropped;
+}
+
+/* Takes a locked node that has not run, and unlocks it. */
+static void end_without_run(crew_node *node, const crew_outcome *outcome)
+{
+    crew_ending_steps steps;
+    begin_ending(&steps, node, outcome);
+    steps.next = has_dropped_hook(node) ? CREW_CALL_DROPPED : CREW_CALL_DONE;
+    steps.settles = node->host;
+    steps.is_locked = !node->done && !has_dropped_hook(node);
+    if (steps.is_locked && !node->followers) {
+        take_remaining_steps(&steps);
+        return;
+    }
+    if (!steps.is_locked)
+        crew_node_unlock(node);
+    crew_os_guard(take_remaining_steps, crew_end_rescue, &steps);
 }
 
 void crew_end_deferred(void)
@@ -132,31 +129,38 @@ void crew_end_deferred(void)
     while (own_endings.first_deferred) {
         crew_node *node = own_endings.first_deferred;
         own_endings.first_deferred = node->next_deferred;
-        finish_ending(node, &(crew_outcome){crew_node_ending(node), node->code, NULL}, NEVER_RAN);
+        crew_node_lock(node);
+        end_without_run(node, &(crew_outcome){crew_node_ending(node), node->code, NULL});
     }
 }
 
-/* What was put off before this ending began, or for want of stack, is left to an outer one. */
-static inline void finish_ending_and_sequels(crew_node *node, const crew_outcome *outcome,
-                                             ending_manner manner)
+/* What was put off before an ending began, or for want of stack, is left to an outer one. */
+static inline void end_sequels(bool had_deferred)
 {
-    bool has_earlier = own_endings.first_deferred;
-    finish_ending(node, outcome, manner);
-    if (crew_unlikely(own_endings.first_deferred) && !has_earlier &&
+    if (crew_unlikely(own_endings.first_deferred) && !had_deferred &&
         own_endings.depth < DEEPEST_CANCEL)
         crew_end_deferred();
 }
 
-void crew_end(crew_node *node, const crew_outcome *outcome)
+void crew_end(crew_ending_steps *steps, crew_node *node, const crew_outcome *outcome)
 {
     crew_host *host = node->host;
+    bool had_deferred = own_endings.first_deferred;
     bool frees = crew_node_has(node, CREW_NODE_PLACED);
-    bool lingers = node->done && frees && crew_load(&host->counts_lingerers, relaxed);
-    if (lingers)
+    begin_ending(steps, node, outcome);
+    steps->lingers = node->done && frees && crew_load(&host->counts_lingerers, relaxed);
+    if (steps->lingers)
         crew_fetch_add(&host->lingerers, 1, relaxed);
-    if (host)
-        host->ops->tally(host, CREW_TALLY_END | (frees ? CREW_TALLY_FREE : 0), outcome->ending);
-    finish_ending_and_sequels(node, outcome, lingers ? RAN_AND_LINGERS : RAN);
+    host->ops->tally(host, CREW_TALLY_END | (frees ? CREW_TALLY_FREE : 0), outcome->ending);
+    take_remaining_steps(steps);
+    end_sequels(had_deferred);
+}
+
+void crew_end_promise(crew_node *node, const crew_outcome *outcome)
+{
+    bool had_deferred = own_endings.first_deferred;
+    end_without_run(node, outcome);
+    end_sequels(had_deferred);
 }
 
 /* A timer enters before it leaves the agenda, so that its host is never without sight of it. */
@@ -192,15 +196,14 @@ void crew_drop(crew_node *node, crew_ending ending, int code)
         count_dropped_task(node, ending);
     node->code = code;
     crew_node_set_ending(node, CREW_DROPPED, ending);
-    bool calls_back = node->done || (node->host && node->host->hooks->dropped);
-    if (defers || calls_back)
-        crew_node_unlock(node);
     if (defers) {
+        crew_node_unlock(node);
         defer_ending(node);
         return;
     }
-    finish_ending_and_sequels(node, &(crew_outcome){ending, code, NULL},
-                              calls_back ? NEVER_RAN : NEVER_RAN_STILL_LOCKED);
+    bool had_deferred = own_endings.first_deferred;
+    end_without_run(node, &(crew_outcome){ending, code, NULL});
+    end_sequels(had_deferred);
 }
 
 bool crew_cancel_locked(crew_node *node)

@@ -4,11 +4,28 @@
 #include "task/end.h"
 #include "task/run.h"
 
-/* A thread that goes through a row of futures and catches up with the worker would take each node
- * from under its hands. Standing back for this long lets the worker get ahead again. */
-#define CHASE_PAUSE CREW_MICROSECOND
+/* A thread that goes through a row of futures fetches those ahead. Once it has caught up with the
+ * worker, that takes each node from under the worker's hands. So it then stands back, for longer
+ * the longer the row has been, and fetches no more until it has found many ready again. */
+#define PAUSE_PER_FUTURE (8 * CREW_NANOSECOND)
+#define LONGEST_CHASE_PAUSE (4 * CREW_MICROSECOND)
 
-static CREW_THREAD_LOCAL bool last_future_was_ready;
+enum { READY_BEFORE_FETCHING = 32 };
+
+static CREW_THREAD_LOCAL struct {
+    unsigned length; /* of the row, which two waits running end */
+    unsigned ready;  /* since the last wait */
+} own_row;
+
+static void stand_back_from_row(void)
+{
+    if (own_row.ready == 0)
+        own_row.length = 0;
+    own_row.length += own_row.ready;
+    own_row.ready = 0;
+    if (own_row.length > 0)
+        crew_dawdle(crew_min(own_row.length * PAUSE_PER_FUTURE, LONGEST_CHASE_PAUSE));
+}
 
 static bool is_own_task(const crew_node *node)
 {
@@ -30,9 +47,8 @@ CREW_OUT_OF_LINE static crew_status await_node(crew_node *node, crew_duration ti
     bool may_help = timeout == CREW_FOREVER && crew_serves(node->host);
     crew_duration deadline = crew_deadline(timeout);
     crew_spin spin = crew_spin_start(&crew_callers_spins, deadline);
-    if (last_future_was_ready && !may_help && deadline != 0)
-        crew_dawdle(CHASE_PAUSE);
-    last_future_was_ready = false;
+    if (!may_help && deadline != 0)
+        stand_back_from_row();
     for (bool in_time = deadline != 0;;) {
         if (deadline != 0)
             crew_end_deferred();
@@ -66,8 +82,8 @@ crew_status crew_future_wait_sized(crew_future *future, crew_duration timeout_ns
         return CREW_FORKED;
     crew_status status = CREW_OK;
     if (crew_node_is_ready(future)) {
-        last_future_was_ready = true;
-        crew_node_prefetch_later(future);
+        if (++own_row.ready > READY_BEFORE_FETCHING)
+            crew_node_prefetch_later(future);
     } else {
         status = await_node(future, timeout_ns);
     }

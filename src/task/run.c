@@ -1,6 +1,5 @@
 #include "task/run.h"
 
-#include "task/end.h"
 #include "task/stop.h"
 
 void crew_run_open(crew_run *run, crew_host *host, bool serves)
@@ -178,7 +177,7 @@ static inline bool follow_up_run(crew_run *run, bool dying)
     if (next == TASK_ENDS) {
         run->owes_settling = true;
         run->scope.node = NULL;
-        crew_end(node, &run->outcome);
+        crew_end(&run->ending, node, &run->outcome);
         reset_frame(run);
     }
     return false;
@@ -209,6 +208,7 @@ void crew_run_close(crew_run *run)
         }
         follow_up_run(run, true);
     }
+    crew_end_rescue(&run->ending);
     crew_scope_leave(&run->scope);
 }
 

@@ -2,8 +2,7 @@
 #ifndef CREW_TASK_RUN_H
 #define CREW_TASK_RUN_H
 
-#include "task/node.h"
-#include "task/scope.h"
+#include "task/end.h"
 
 typedef enum crew_stage {
     CREW_BETWEEN_RUNS,
@@ -27,6 +26,7 @@ typedef struct crew_run {
     crew_run_fn *wake;
     void *wake_arg;
     crew_link listener;
+    crew_ending_steps ending;
 } crew_run;
 
 static inline crew_run *crew_current_run(void)
