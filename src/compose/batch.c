@@ -7,18 +7,20 @@
 /* Bounds how long a runner waits for the shard's lock. */
 enum { MOST_PUSHES_PER_LOCK = 256 };
 
-/* Pushes leading tasks that fit in a slot, while there is credit. Returns how many. */
+/* Pushes leading tasks that fit in a slot, while there is credit. Returns how many. They are
+ * sorted out before the lock is taken, or runners would never find it free. */
 static size_t push_bare_tasks(crew_engine *engine, const crew_task *tasks, size_t count)
 {
+    crew_slot slots[MOST_PUSHES_PER_LOCK];
+    size_t bare = 0;
+    for (; bare < crew_min(count, MOST_PUSHES_PER_LOCK) && crew_task_is_bare(&tasks[bare]) &&
+           tasks[bare].priority == CREW_PRIORITY_NORMAL;
+         bare++)
+        slots[bare] = (crew_slot){tasks[bare].run, tasks[bare].arg};
     crew_shard *shard = crew_own_shard(engine);
     crew_lock(&shard->lock);
-    size_t most =
-        crew_min(count, crew_min(crew_load(&shard->credit, relaxed), MOST_PUSHES_PER_LOCK));
-    size_t pushed = 0;
-    while (pushed < most && crew_task_is_bare(&tasks[pushed]) &&
-           tasks[pushed].priority == CREW_PRIORITY_NORMAL &&
-           crew_fifo_push(&shard->fifo, (crew_slot){tasks[pushed].run, tasks[pushed].arg}))
-        pushed++;
+    size_t credit = crew_load(&shard->credit, relaxed);
+    size_t pushed = crew_fifo_push_many(&shard->fifo, slots, crew_min(bare, credit));
     bool must_summon = pushed > 0 && crew_spend_credit(engine, shard, pushed, CREW_WITHIN_BOUND);
     crew_unlock(&shard->lock);
     if (must_summon)

@@ -23,8 +23,10 @@ unsigned crew_assign_inbox(void)
 CREW_OUT_OF_LINE static bool review_pace(crew_runner *runner)
 {
     crew_pace *pace = &runner->pace;
+    bool has_measured = pace->window_start != 0;
     bool is_round = crew_pace_close_window(pace, crew_flags(runner->engine));
-    crew_set_sample_rate(runner->engine, pace->batch);
+    if (has_measured)
+        crew_set_sample_rate(runner->engine, pace->batch);
     if (crew_pace_is_tiny(pace))
         crew_lease_take(&runner->home->lock, pace->window_start);
     else

@@ -43,10 +43,14 @@ static inline bool crew_draw_sample(const crew_engine *engine)
 /* The value for the queued_at of a sampled node. Never 0, which marks all others. */
 crew_duration crew_sample_stamp(const crew_engine *engine);
 
+/* Every submit reads the rate, so it is not rewritten for a mere wobble in the pace. */
 static inline void crew_set_sample_rate(crew_engine *engine, unsigned batch)
 {
+    if (crew_likely(!(crew_flags(engine) & CREW_MEASURING)))
+        return;
     unsigned shift = crew_min(31 - (unsigned)__builtin_clz(batch), CREW_MOST_SAMPLE_SHIFT);
-    if ((crew_flags(engine) & CREW_MEASURING) && shift != crew_load(&engine->sample_shift, relaxed))
+    unsigned old = crew_load(&engine->sample_shift, relaxed);
+    if (shift > old || shift + 2 < old || (shift == 0 && old > 0))
         crew_store(&engine->sample_shift, shift, relaxed);
 }
 

@@ -142,7 +142,8 @@ static bool sleep_until_summoned(crew_worker *worker)
     crew_duration idle_since = -1;
     crew_mutex_lock(&engine->mutex);
     crew_list_prepend(&pool->idle, &worker->among_idle);
-    pool->idle_count++;
+    if (++pool->idle_count == pool->threads) /* the next tasks may be of any size */
+        crew_set_sample_rate(engine, 1);
     for (bool searching = true;; searching = false) {
         crew_store(&worker->order, CREW_STAY, relaxed);
         crew_duration deadline = consider_retiring(worker, &idle_since);
@@ -179,7 +180,6 @@ bool crew_await_work(crew_worker *worker)
     if (poll_for_work(worker))
         return true;
     crew_pace_reset(&runner->pace);
-    crew_set_sample_rate(runner->engine, runner->pace.batch);
     if (!sleep_until_summoned(worker))
         return false;
     /* It was woken only because there was no sentry. If it joined in, it would wake the next. */

@@ -100,6 +100,22 @@ void crew_fifo_retire_head(crew_fifo *fifo)
     recycle_block(fifo, head);
 }
 
+size_t crew_fifo_push_many(crew_fifo *fifo, const crew_slot *slots, size_t count)
+{
+    size_t pushed = 0;
+    while (pushed < count && crew_fifo_extend(fifo)) {
+        size_t room = fifo->tail->capacity - fifo->tail_index;
+        size_t part = crew_min(count - pushed, room);
+        crew_slot *at = &fifo->tail->slots[fifo->tail_index];
+        memcpy(at, slots + pushed, part * sizeof *slots);
+        crew_prefetch_lines(at + part, 64, CREW_FIFO_LOOKAHEAD);
+        fifo->tail_index = (uint16_t)(fifo->tail_index + part);
+        crew_count(&fifo->length, part);
+        pushed += part;
+    }
+    return pushed;
+}
+
 size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
 {
     size_t length = crew_load(&from->length, relaxed);
@@ -109,15 +125,12 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
         return length;
     }
     size_t moved = 0;
-    while (moved < wanted && crew_fifo_extend(to)) {
+    for (bool has_memory = true; has_memory && moved < wanted;) {
         size_t available = from->head->capacity - from->head_index;
-        size_t room = to->tail->capacity - to->tail_index;
-        size_t count = crew_min(wanted - moved, crew_min(available, room));
-        memcpy(&to->tail->slots[to->tail_index], &from->head->slots[from->head_index],
-               count * sizeof(crew_slot));
-        to->tail_index = (uint16_t)(to->tail_index + count);
+        size_t offered = crew_min(wanted - moved, available);
+        size_t count = crew_fifo_push_many(to, &from->head->slots[from->head_index], offered);
+        has_memory = count == offered;
         from->head_index = (uint16_t)(from->head_index + count);
-        crew_count(&to->length, count);
         moved += count;
         if (count == available || moved == length)
             crew_fifo_retire_head(from);

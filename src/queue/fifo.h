@@ -90,6 +90,9 @@ static inline const crew_slot *crew_fifo_peek(const crew_fifo *fifo, unsigned di
     return is_near ? &fifo->head->slots[fifo->head_index + distance] : NULL;
 }
 
+/* Returns how many it pushed, which is fewer only if memory runs out. */
+size_t crew_fifo_push_many(crew_fifo *fifo, const crew_slot *slots, size_t count);
+
 /* Moves up to `most` of the oldest slots to the end of `to`, and returns how many. It moves fewer
  * if memory runs out, and loses none. */
 size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most);

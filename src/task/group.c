@@ -273,16 +273,11 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
     return finished ? CREW_OK : CREW_TIMEOUT;
 }
 
-void crew_group_cancel(crew_group *group)
+/* Also the rescue if a callback ends the thread. */
+static void cancel_remaining_members(void *arg)
 {
-    if (!group || group->generation != crew_os_generation)
-        return;
+    crew_group *group = arg;
     crew_spin_lock(&group->lock);
-    group->users++;
-    crew_spin_lock(&group->join_lock);
-    crew_store(&group->cancelled, true, relaxed);
-    end_joining_round(group);
-    crew_spin_unlock(&group->join_lock);
     for (unsigned round = 0;;) {
         restore_passed_over(group);
         /* Queued ones first: stopping a running member frees its thread to start another. */
@@ -304,6 +299,20 @@ void crew_group_cancel(crew_group *group)
         crew_spin_lock(&group->lock);
     }
     stop_using_group(group);
+}
+
+void crew_group_cancel(crew_group *group)
+{
+    if (!group || group->generation != crew_os_generation)
+        return;
+    crew_spin_lock(&group->lock);
+    group->users++;
+    crew_spin_lock(&group->join_lock);
+    crew_store(&group->cancelled, true, relaxed);
+    end_joining_round(group);
+    crew_spin_unlock(&group->join_lock);
+    crew_spin_unlock(&group->lock);
+    crew_os_guard(cancel_remaining_members, cancel_remaining_members, group);
 }
 
 void crew_group_release(crew_group *group)

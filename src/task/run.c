@@ -202,6 +202,7 @@ void crew_run_close(crew_run *run)
     if (crew_unlikely(run->stage != CREW_BETWEEN_RUNS)) {
         crew_innermost_scope = &run->scope;
         if (run->stage != CREW_AFTER_TASK) {
+            crew_run_stop_listening(run); /* a wake function may be looking at the node */
             if (run->scope.node->shape == CREW_TRANSIENT && run->scope.host->reruns_after_death)
                 keep_posted_task(run);
             report_run(run, true);

@@ -32,6 +32,7 @@ static bool signal_stop(crew_run *run)
 static void enter_wake_function(void *arg)
 {
     crew_run *run = arg;
+    crew_innermost_scope->node = run->scope.node; /* which cannot end until this returns */
     run->wake(run->wake_arg);
 }
 

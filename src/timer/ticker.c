@@ -1,8 +1,10 @@
 #include "timer/ticker.h"
 
+#include "os/spin.h"
 #include "task/end.h"
 #include "timer/timed.h"
 
+#define CONTENTION_PAUSE (5 * CREW_MICROSECOND)
 #define LONGEST_LEAD (50 * CREW_MICROSECOND)
 
 /* A callback on the ticker's own thread must not wait for it. */
@@ -11,6 +13,15 @@ static CREW_THREAD_LOCAL const crew_ticker *ticker_of_this_thread;
 void crew_ticker_init(crew_ticker *ticker, const crew_spawner *spawner)
 {
     *ticker = (crew_ticker){.spawner = spawner};
+}
+
+/* Threads that take turns one timer at a time pass the wheel from cache to cache. The loser stands
+ * back instead, so that each gets a run of them. */
+void crew_ticker_lock_contended(crew_ticker *ticker)
+{
+    if (ticker_of_this_thread != ticker)
+        crew_dawdle(CONTENTION_PAUSE);
+    crew_spin_lock(&ticker->lock);
 }
 
 static void wake_on_unlock(crew_ticker *ticker)

@@ -63,9 +63,12 @@ crew_duration crew_ticker_next_check(crew_ticker *ticker);
 /* Waits for the thread to fire what is due by `time`. Returns false at the deadline. */
 bool crew_ticker_catch_up(crew_ticker *ticker, crew_duration time, crew_duration deadline);
 
+void crew_ticker_lock_contended(crew_ticker *ticker);
+
 static inline void crew_ticker_lock(crew_ticker *ticker)
 {
-    crew_spin_lock(&ticker->lock);
+    if (crew_unlikely(!crew_spin_try_lock(&ticker->lock)))
+        crew_ticker_lock_contended(ticker);
 }
 
 static inline void crew_ticker_unlock(crew_ticker *ticker)

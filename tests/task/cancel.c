@@ -356,3 +356,31 @@ TEST(shutdown_now_also_cuts_short_a_sleep_that_begins_after_it)
     close_pool();
     expect_status(status, CREW_INTERRUPTED);
 }
+
+static crew_future *listening_task;
+static latch is_listening;
+static crew_status status_in_wake;
+
+static void wait_for_listening_task(void *arg)
+{
+    (void)arg;
+    status_in_wake = crew_future_wait(listening_task, CREW_FOREVER, NULL);
+}
+
+static void listen_and_sleep(void *arg)
+{
+    crew_on_cancel(wait_for_listening_task, arg);
+    count_up(&is_listening);
+    crew_sleep(CREW_FOREVER);
+}
+
+TEST(a_wake_function_that_waits_for_its_own_task_is_told_of_the_deadlock)
+{
+    open_pool(crew_single());
+    listening_task = start(pool, TASK(.run = listen_and_sleep));
+    await_count(&is_listening, 1);
+    assert_false(crew_future_cancel(listening_task));
+    expect_status(status_in_wake, CREW_DEADLOCK);
+    expect_ending(listening_task, CREW_TASK_CANCELLED);
+    close_pool();
+}
