@@ -71,9 +71,11 @@ struct crew_future {
 
     /* Constant once it has been accepted, but for reruns_used, which is under the lock. */
     struct {
-        uint16_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
-        uint16_t urgency : 2;     /* its priority, counted from the lowest */
-        uint16_t group_round : 6; /* see group.c */
+        uint8_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
+    };
+    struct { /* a byte of its own, as it is written after others can read the shape */
+        uint8_t urgency : 2;     /* its priority, counted from the lowest */
+        uint8_t group_round : 6; /* see group.c */
     };
     uint16_t reruns_used;
     union {
