@@ -87,6 +87,9 @@ void crew_abandon_backlog(crew_engine *engine, crew_status reason)
     for (;;) {
         taken_slot taken;
         crew_mutex_lock(&engine->mutex);
+        /* A lane may hear of its parent's halt here first. None of its tasks may start now. */
+        if (reason == CREW_SHUT_DOWN)
+            crew_set_flags(engine, CREW_HALTED, true);
         if (crew_flags(engine) & CREW_HALTED)
             reason = CREW_SHUT_DOWN;
         bool found = (reason == CREW_SHUT_DOWN || engine->unstaffed) &&
