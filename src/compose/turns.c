@@ -95,14 +95,21 @@ void crew_turns_answer(crew_turns *turns, crew_status status)
     crew_engine *engine = &turns->engine;
     crew_mutex_lock(&engine->mutex);
     turns->requested = false;
+    bool may_ask_again = status == CREW_NO_THREAD && turns->hand_over && !turns->asked_again;
+    turns->asked_again = false;
     if (status == CREW_OK && turns->running < turns->limit && !engine->finishing &&
         !crew_serves(&engine->host)) {
         crew_turns_take_and_unlock(turns);
         return;
     }
     crew_turns_refresh(engine);
+    /* Tasks may have been accepted on the strength of the request since the parent last tried to
+     * start a thread, so it gets one more try. */
+    bool asks_again = turns->asked_again = may_ask_again && crew_has_slots(engine);
     crew_mutex_unlock(&engine->mutex);
-    if (status != CREW_OK)
+    if (asks_again)
+        crew_cover(engine);
+    else if (status != CREW_OK)
         crew_abandon_backlog(engine, status);
     if (crew_flags(engine) & CREW_WATCHED)
         crew_review(engine);

@@ -20,7 +20,8 @@ typedef struct crew_turns {
 
     /* Under the mutex. */
     unsigned running;
-    bool requested; /* the request holds a reference to the engine */
+    bool asked_again; /* the request follows one that found no thread */
+    bool requested;   /* the request holds a reference to the engine */
 } crew_turns;
 
 static inline crew_turns *crew_turns_of(crew_engine *engine)

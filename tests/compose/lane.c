@@ -418,3 +418,30 @@ TEST(bad_arguments_to_a_lane_are_invalid)
     run_on(lane, do_nothing, NULL);
     close_lane();
 }
+
+static void wait_in_done(void *barrier, const crew_outcome *outcome)
+{
+    (void)outcome;
+    wait_at(barrier);
+}
+
+TEST(a_task_is_not_lost_with_a_turn_that_was_requested_while_threads_could_not_start)
+{
+    gate dropping = {0};
+    probe last_worker = {.gate = &busy, .deaths = 1};
+    open_lane(1, 1);
+    expect_ok(crew_submit(pool, PROBE(&last_worker), NULL));
+    settle();
+    expect_ok(
+        crew_submit(pool, TASK(.run = do_nothing, .done = wait_in_done, .arg = &dropping), NULL));
+    assert_true(crew_future_cancel(start(lane, TASK(.run = do_nothing))));
+    fail_from(&thread_starts, 1);
+    open_gate(&busy);
+    settle();
+
+    heal(&thread_starts);
+    crew_future *accepted = start(lane, TASK(.run = do_nothing));
+    open_gate(&dropping);
+    expect_ending(accepted, CREW_TASK_SUCCEEDED);
+    close_lane();
+}
