@@ -48,7 +48,7 @@ def fresh(base: Job) -> Job:
 
 
 def loop(size: int, skew: int = 1) -> Job:
-    loops = max(min(200 * MILLION // (size * (1 + skew // 2)), 20_000), 2)
+    loops = max(min(2000 * MILLION // (size * (1 + skew // 2)), 20_000), 2)
     return job("loop" if skew == 1 else "skewed_loop", loops, size=size, skew=skew)
 
 

@@ -2,30 +2,14 @@
  *
  * The outermost call opens a job, and every thread that works on it has a seat there. A fork is
  * private, and costs no atomic operation, unless its seat is short of offers; then the oldest
- * private fork, which is the largest, is offered. Threads of the executor are invited by errand,
- * and steal offers oldest first. A thread whose fork was stolen steals only from the thief, where
- * all the offers are parts of that fork, so a join never runs unrelated code.
+ * private fork, which is the largest, is offered. Helpers steal offers oldest first. A thread whose
+ * fork was stolen steals only from the thief, where all the offers are parts of that fork, so a
+ * join never runs unrelated code.
  */
 #ifndef CREW_COMPOSE_FORK_H
 #define CREW_COMPOSE_FORK_H
 
-#include "os/lock.h"
-#include "queue/list.h"
-
-typedef struct crew_seat {
-    /* For its occupant. */
-    _Alignas(CREW_CACHE_LINE) const crew_executor *executor;
-    struct crew_job *job;
-    struct crew_fork *newest; /* the occupant's forks that have yet to be joined */
-    unsigned offers_wanted;
-
-    crew_spinlock lock; /* guards the rest */
-    bool taken;
-    bool awaited; /* a thread may be parked on `changes` */
-    atomic_uint offer_count;
-    crew_link offers;
-    crew_word changes; /* moves when the occupant makes an offer or finishes a stolen fork */
-} crew_seat;
+#include "compose/job.h"
 
 extern CREW_THREAD_LOCAL crew_seat *crew_own_seat;
 

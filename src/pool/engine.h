@@ -95,6 +95,7 @@ struct crew_engine {
     _Atomic uint32_t flags;
     atomic_uint sample_shift; /* while measuring, one task in 1 << this is timed */
     atomic_uint width;        /* how many threads a parallel call may use; 0 for the caller alone */
+    atomic_bool has_room_for_timers;
     crew_host host;
     const char *name;
 
@@ -102,17 +103,15 @@ struct crew_engine {
     _Alignas(CREW_CACHE_LINE) _Atomic uint32_t coverage;
     _Atomic crew_duration caught_up_at; /* when a runner last ran out of a stream of tiny tasks */
     _Atomic size_t references;
-    /* For parallel calls: see compose/fork.c. */
+    /* For parallel calls: see compose/job.c. */
     crew_spinlock jobs_lock;
-    atomic_uint invitations;   /* their errands that are still queued */
-    crew_link uninvited_jobs;  /* which wanted to send one when there were too many */
-    _Atomic(void *) spare_job; /* the memory of one, kept for the next */
+    atomic_uint invitations;  /* their errands that are still queued */
+    crew_link uninvited_jobs; /* which wanted to send one when there were too many */
 
-    atomic_bool has_room_for_timers;
-
-    /* For submits that find it full. */
+    /* Written by callers: those that make parallel calls, and those that find it full. */
     _Alignas(CREW_CACHE_LINE) _Atomic uint64_t full_while_freed; /* see admission.c */
     _Atomic uint64_t rejected;
+    _Atomic(struct crew_job *) spare_job; /* the latest, kept for the next call */
     _Atomic size_t running_on_callers;
     _Atomic(crew_overflow) overflow;
     atomic_bool hands_off; /* nothing in the queue counts as waiting, so nothing may be evicted */
