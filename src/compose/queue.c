@@ -91,7 +91,7 @@ static inline crew_status try_put(crew_queue *queue, void *item)
 static crew_status take_locked(crew_queue *queue, void **item, crew_word **woken)
 {
     if (crew_fifo_length(&queue->out) == 0 && crew_fifo_length(&queue->in) > 0) {
-        crew_fifo_swap(&queue->in, &queue->out);
+        crew_fifo_hand_over(&queue->in, &queue->out);
         queue->out_at_most = crew_fifo_length(&queue->out);
         queue->in_stream = queue->out_at_most > 1;
     }

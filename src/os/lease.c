@@ -1,6 +1,7 @@
 #include "os/lease.h"
 
-#define SHORTEST_ABSTENTION (100 * CREW_MICROSECOND)
+#define SHORTEST_ABSTENTION (50 * CREW_MICROSECOND)
+#define SHORT_TENANCY (250 * CREW_MICROSECOND)
 #define LONGEST_ABSTENTION (100 * CREW_MILLISECOND)
 
 /* How long a visitor waits for an answer: a few microseconds, or about what a fence would cost. */
@@ -30,7 +31,7 @@ void crew_lease_take(crew_lease_lock *lock, crew_duration now)
 static void abstain_from_leases(void)
 {
     crew_duration now = crew_os_now();
-    bool is_repeat = now - abstains_until < 8 * abstention;
+    bool is_repeat = now - abstains_until < SHORT_TENANCY;
     abstention = is_repeat ? crew_min(2 * abstention, LONGEST_ABSTENTION) : SHORTEST_ABSTENTION;
     abstains_until = now + abstention;
 }

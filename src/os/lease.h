@@ -52,10 +52,9 @@ static inline bool crew_lease_is_live(const crew_lease_lock *lock)
     return lease == CREW_LEASE_HELD || lease == CREW_LEASE_RECALLED;
 }
 
-static inline bool crew_lease_enter(crew_lease_lock *lock)
+/* For the tenant. It fails if the lease has been recalled, and the lease must then be returned. */
+static inline bool crew_tenant_try_enter(crew_lease_lock *lock)
 {
-    if (crew_own_lease != lock)
-        return false;
     crew_store(&lock->inside, true, relaxed);
     atomic_signal_fence(memory_order_seq_cst);
     if (crew_likely(crew_load(&lock->lease, relaxed) == CREW_LEASE_HELD)) {
@@ -63,7 +62,34 @@ static inline bool crew_lease_enter(crew_lease_lock *lock)
         return true;
     }
     crew_store(&lock->inside, false, release);
+    return false;
+}
+
+static inline void crew_tenant_leave(crew_lease_lock *lock)
+{
+    crew_store(&lock->inside, false, release); /* pairs with crew_lease_recall */
+}
+
+static inline bool crew_lease_enter(crew_lease_lock *lock)
+{
+    if (crew_own_lease != lock)
+        return false;
+    if (crew_tenant_try_enter(lock))
+        return true;
     crew_lease_return();
+    return false;
+}
+
+/* Locks it if that needs no wait and no call. */
+static inline bool crew_lock_at_once(crew_lease_lock *lock)
+{
+    if (crew_own_lease == lock)
+        return crew_tenant_try_enter(lock);
+    if (crew_unlikely(!crew_spin_try_lock(&lock->spin)))
+        return false;
+    if (crew_likely(!crew_lease_is_live(lock)))
+        return true;
+    crew_spin_unlock(&lock->spin);
     return false;
 }
 
@@ -90,7 +116,7 @@ static inline bool crew_try_lock(crew_lease_lock *lock)
 static inline void crew_unlock(crew_lease_lock *lock)
 {
     if (crew_own_lease == lock)
-        crew_store(&lock->inside, false, release); /* pairs with crew_lease_recall */
+        crew_tenant_leave(lock);
     else
         crew_spin_unlock(&lock->spin);
 }

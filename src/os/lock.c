@@ -2,7 +2,7 @@
 
 #include "os/spin.h"
 
-enum { SPINNING_ROUNDS = 32, YIELDING_ROUNDS = 48 };
+enum { SPINNING_ROUNDS = 128, YIELDING_ROUNDS = 144 };
 enum { MUTEX_FREE, MUTEX_HELD, MUTEX_AWAITED };
 
 void crew_nap(crew_duration duration)

@@ -12,6 +12,8 @@
 /* Each try for room reads the lines that the runners are writing, so a spin tries seldom. */
 enum { ROUNDS_PER_TRY = 16 };
 
+enum { DEEP_BACKLOG = 8192 };
+
 void crew_revoke_credit(crew_engine *engine)
 {
     if (!engine->credit_is_out)
@@ -94,6 +96,13 @@ static size_t choose_credit(crew_engine *engine, const crew_shard *shard, size_t
     return crew_min(share, CREW_MOST_CREDIT);
 }
 
+/* It is asked once for each loan of credit. */
+static bool has_just_doubled(size_t backlog)
+{
+    size_t earlier = backlog - CREW_MOST_CREDIT - 1;
+    return backlog >= DEEP_BACKLOG && (backlog ^ earlier) > earlier;
+}
+
 static bool push_and_lend(crew_request *request, crew_entitlement entitlement, size_t room)
 {
     crew_engine *engine = request->engine;
@@ -105,6 +114,7 @@ static bool push_and_lend(crew_request *request, crew_entitlement entitlement, s
         crew_count(&shard->credit, credit);
         engine->granted += 1 + credit;
         engine->credit_is_out |= credit > 0;
+        request->runs_ahead = has_just_doubled(crew_fifo_length(&shard->fifo)) && credit > 0;
         crew_count_arrivals(shard, 1, entitlement);
         request->must_summon = request->must_summon || crew_needs_summons(engine);
     }
@@ -222,7 +232,7 @@ crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
     crew_lock(&shard->lock);
     bool refused = crew_refuses_new_tasks(engine);
     if (!refused) {
-        crew_shard_count(shard, CREW_TALLY_ACCEPT | CREW_TALLY_ENTER, CREW_TASK_SUCCEEDED);
+        crew_shard_count(shard, CREW_TALLY_ACCEPT, CREW_TASK_SUCCEEDED);
         crew_node_change(node, 0, CREW_NODE_ENTERED);
     }
     crew_unlock(&shard->lock);
@@ -247,7 +257,7 @@ static crew_status admit_accepted_work(crew_request *request, crew_entitlement e
 
 crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *must_summon)
 {
-    crew_request request = {engine, crew_own_shard(engine), {crew_run_errand, errand}, false};
+    crew_request request = {engine, crew_own_shard(engine), {crew_run_errand, errand}, false, false};
     return admit_accepted_work(
         &request, errand->holds_place ? CREW_ALREADY_ACCEPTED : CREW_PLACELESS, must_summon);
 }
@@ -283,7 +293,7 @@ crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
 {
     crew_engine *engine = crew_engine_of(node->host);
     crew_request request = {engine, crew_shard_for(engine, crew_node_priority(node)),
-                            crew_slot_of_node(node), false};
+                            crew_slot_of_node(node), false, false};
     /* One shard keeps timers in the order that they were due. */
     if (crew_node_phase(node) == CREW_SCHEDULED && crew_node_priority(node) == CREW_PRIORITY_NORMAL)
         request.shard = crew_first_inbox(engine);

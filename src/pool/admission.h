@@ -23,14 +23,13 @@ typedef struct crew_request {
     crew_shard *shard;
     crew_slot slot;
     bool must_summon; /* set only on success: see crew_needs_summons */
+    bool runs_ahead;  /* the shard's backlog is deep, and has just doubled */
 } crew_request;
 
 static inline void crew_count_arrivals(crew_shard *shard, size_t slots,
                                        crew_entitlement entitlement)
 {
-    crew_count(&shard->entered, slots);
-    if (entitlement < CREW_ALREADY_ACCEPTED)
-        crew_count(&shard->accepted, slots);
+    crew_count(entitlement < CREW_ALREADY_ACCEPTED ? &shard->accepted : &shard->reentered, slots);
     shard->fresh = entitlement < CREW_ALREADY_ACCEPTED ? shard->fresh + (uint32_t)slots : 0;
     if (entitlement == CREW_PLACELESS)
         crew_count(&shard->freed, slots);

@@ -101,16 +101,18 @@ struct crew_engine {
 
     /* Written as runners come and go. */
     _Alignas(CREW_CACHE_LINE) _Atomic uint32_t coverage;
-    _Atomic crew_duration caught_up_at; /* when a runner last ran out of a stream of tiny tasks */
     _Atomic size_t references;
     /* For parallel calls: see compose/job.c. */
     crew_spinlock jobs_lock;
     atomic_uint invitations;  /* their errands that are still queued */
     crew_link uninvited_jobs; /* which wanted to send one when there were too many */
 
+    /* When a runner last ran out of a stream of tiny tasks. No push reads this line. */
+    _Alignas(CREW_CACHE_LINE) _Atomic crew_duration caught_up_at;
+
     /* Written by callers: those that make parallel calls, and those that find it full. */
     _Alignas(CREW_CACHE_LINE) _Atomic uint64_t full_while_freed; /* see admission.c */
-    _Atomic uint64_t rejected;
+    _Atomic uint64_t rejected, died, expired;
     _Atomic(struct crew_job *) spare_job; /* the latest, kept for the next call */
     _Atomic size_t running_on_callers;
     _Atomic(crew_overflow) overflow;

@@ -11,7 +11,7 @@
 enum { STEP_CLOSE = 1 << 0, STEP_DRAIN = 1 << 1, STEP_HALT = 1 << 2 };
 
 /* Of crew_back_off: enough to reach its first naps, in case the runner was preempted. */
-enum { SETTLING_TRIES = 52 };
+enum { SETTLING_TRIES = 148 };
 
 static void update_watched(crew_engine *engine)
 {

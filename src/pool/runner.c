@@ -6,17 +6,15 @@
 #include "pool/lifecycle.h"
 #include "pool/sampling.h"
 
-enum { LOCK_TRIES = 16, PREFETCH_DISTANCE = 16 };
-enum { OWED_FOR_POST = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
+enum { LOCK_TRIES = 16, PREFETCH_DISTANCE = 16, WHOLE_HAUL = 8 };
 
 CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
 CREW_THREAD_LOCAL unsigned crew_own_inbox;
 
-unsigned crew_assign_inbox(void)
+void crew_assign_inbox(void)
 {
     static atomic_uint submitters;
     crew_own_inbox = crew_fetch_add(&submitters, 1, relaxed) | 1U << 31;
-    return crew_own_inbox;
 }
 
 /* Returns true when it is time for a round. */
@@ -42,9 +40,8 @@ static inline void prefetch_node_at(const crew_shard *home, unsigned distance)
         crew_node_prefetch(later->arg);
 }
 
-CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_slot *slot)
+CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *slot)
 {
-    crew_shard *home = runner->home;
     if (home->fresh > 0 && runner->pace.newest_first && crew_fifo_pop_newest(&home->fifo, slot)) {
         home->fresh--;
         return true;
@@ -63,12 +60,9 @@ CREW_IN_LINE bool visit_home(crew_runner *runner, crew_slot *slot)
     unsigned owed = runner->owed;
     runner->owed = 0;
     crew_lock(&home->lock);
-    if (crew_likely(owed == OWED_FOR_POST))
-        crew_shard_count(home, OWED_FOR_POST, CREW_TASK_SUCCEEDED);
-    else
-        crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
+    crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
     uint32_t flags = crew_flags(runner->engine);
-    bool taken = slot && !(flags & CREW_GATE_SHUT) && pop_at_home(runner, slot);
+    bool taken = slot && !(flags & CREW_GATE_SHUT) && pop_at_home(runner, home, slot);
     crew_unlock(&home->lock);
     if (crew_unlikely(flags & CREW_ROOM_WANTED) && (owed & CREW_TALLY_FREE))
         crew_offer_room(runner->engine);
@@ -90,9 +84,12 @@ static size_t choose_haul(const crew_runner *runner, const crew_shard *victim, s
     if (victim == runner->home || victim == crew_high_shard(engine) ||
         victim == crew_low_shard(engine))
         return 0;
-    if (victim >= crew_first_inbox(engine))
-        return crew_min(most, length - 1);
-    return crew_fifo_length(&runner->home->fifo) == 0 ? crew_min(most, (length - 1) / 2) : 0;
+    bool is_home_empty = crew_fifo_length(&runner->home->fifo) == 0;
+    if (victim < crew_first_inbox(engine))
+        return is_home_empty ? crew_min(most, (length - 1) / 2) : 0;
+    /* Taking all of an inbox copies nothing, so its submitter is hardly held up. */
+    bool takes_all = is_home_empty && crew_pace_is_tiny(&runner->pace) && length < WHOLE_HAUL * most;
+    return takes_all ? length - 1 : crew_min(most, length - 1);
 }
 
 /* Takes the victim locked, and unlocks it. A haul holds both locks, so it is never out of sight. */
@@ -102,12 +99,22 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     size_t length = crew_fifo_length(&victim->fifo);
     size_t haul = length > 1 ? choose_haul(runner, victim, length) : 0;
     bool hauls = haul > 0 && crew_try_lock(&runner->home->lock);
-    bool taken = !(crew_flags(engine) & CREW_GATE_SHUT) && crew_fifo_pop(&victim->fifo, slot);
-    if (taken && hauls) {
-        crew_fifo_move(&victim->fifo, &runner->home->fifo, haul);
-        runner->home->fresh = 0;
+    bool taken = length > 0 && !(crew_flags(engine) & CREW_GATE_SHUT);
+    crew_fifo *home = &runner->home->fifo;
+    bool refills = taken && hauls && crew_fifo_length(home) == 0 &&
+                   crew_fifo_move(&victim->fifo, home, haul + 1) > 0;
+    if (taken && !refills) {
+        crew_fifo_pop(&victim->fifo, slot);
+        if (hauls)
+            crew_fifo_move(&victim->fifo, home, haul);
     }
     crew_unlock(&victim->lock);
+    if (refills) {
+        crew_fifo_pop(home, slot);
+        runner->pace.last_round = runner->pace.window_start;
+    }
+    if (hauls)
+        runner->home->fresh = 0;
     bool empties = length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
     crew_pace_note_take(&runner->pace, empties ? victim : NULL, taken && !crew_slot_is_node(*slot));
     crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
@@ -150,9 +157,9 @@ static bool is_left_to_its_owner(crew_runner *runner, const crew_shard *victim)
     if (victim == runner->home || victim >= crew_first_inbox(engine) ||
         crew_fifo_length(&victim->fifo) > 1)
         return false;
-    uint64_t settled = crew_load(&victim->settled, relaxed);
+    uint64_t settled = crew_shard_settled(victim);
     crew_dawdle(CREW_SHORTEST_PAUSE);
-    if (crew_load(&victim->settled, relaxed) - settled < 2 || crew_fifo_length(&victim->fifo) > 1)
+    if (crew_shard_settled(victim) - settled < 2 || crew_fifo_length(&victim->fifo) > 1)
         return false;
     crew_store(&engine->caught_up_at, crew_os_now(), relaxed);
     runner->stood_back = true;
@@ -168,7 +175,8 @@ static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
     for (unsigned looked = 0; looked < count; looked++) {
         crew_shard *victim = crew_first_home(engine) + index;
         index = index + 1 == count ? 0 : index + 1;
-        if (crew_fifo_length(&victim->fifo) == 0 || is_left_to_its_owner(runner, victim))
+        if (victim != runner->awaited &&
+            (crew_fifo_length(&victim->fifo) == 0 || is_left_to_its_owner(runner, victim)))
             continue;
         if (!skipped) {
             crew_lock(&victim->lock);
@@ -208,9 +216,11 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
     crew_engine *engine = runner->engine;
     pay_dues(runner);
     runner->stood_back = false;
-    if (!has_caught_up_with_stream(runner) &&
-        (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
-         take_from(runner, crew_low_shard(engine), slot))) {
+    bool taken = !has_caught_up_with_stream(runner) &&
+                 (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
+                  take_from(runner, crew_low_shard(engine), slot));
+    runner->awaited = NULL;
+    if (taken) {
         runner->away = crew_node_priority(&runner->posted) != CREW_PRIORITY_NORMAL;
         crew_runner_stop_searching(runner);
         return true;
@@ -292,49 +302,95 @@ CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slo
         run_claimed_slot(runner, slot);
 }
 
+static inline bool is_post(crew_slot slot)
+{
+    return !crew_slot_is_node(slot) && !crew_slot_is_errand(slot);
+}
+
 /* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
- * done, future or group. All that is left of its ending is to be counted. */
-CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot)
+ * done, future or group. All that is left of its ending is to be counted. Returns whether it was
+ * such a task. */
+CREW_IN_LINE bool call_post(crew_runner *runner, crew_slot slot)
+{
+    runner->posted.run = slot.run;
+    runner->posted.arg = slot.arg;
+    slot.run(slot.arg);
+    return crew_likely(!runner->run.touched);
+}
+
+/* visit_home and call_post in a loop, for a runner that has just run a post. It leaves anything
+ * out of the ordinary to them, but for a slot that it has already popped: it returns true then. */
+CREW_OUT_OF_LINE static bool run_further_posts(crew_runner *runner, crew_slot *other)
+{
+    const crew_engine *engine = runner->engine;
+    const crew_fifo *high = &crew_high_shard(engine)->fifo;
+    crew_shard *home = runner->home;
+    crew_activity *activity = runner->activity;
+    const uint16_t generation = engine->handle.generation;
+    while (runner->pace.window_left > 1 && crew_fifo_length(high) == 0 &&
+           generation == crew_os_generation && crew_lock_at_once(&home->lock)) {
+        crew_slot slot;
+        if (crew_unlikely((crew_flags(engine) & (CREW_GATE_SHUT | CREW_ROOM_WANTED | CREW_TRACING)) ||
+                          !pop_at_home(runner, home, &slot))) {
+            crew_unlock(&home->lock);
+            break;
+        }
+        crew_shard_count(home, CREW_TALLY_COMPLETE, CREW_TASK_SUCCEEDED);
+        crew_unlock(&home->lock);
+        runner->pace.window_left--;
+        if (crew_unlikely(!is_post(slot))) {
+            *other = slot;
+            return true;
+        }
+        crew_activity_begin_run(activity);
+        if (!call_post(runner, slot))
+            break;
+    }
+    return false;
+}
+
+CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot, bool goes_on)
 {
     uint32_t flags = crew_flags(runner->engine);
-    if (crew_slot_is_node(slot) || crew_slot_is_errand(slot) ||
-        crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
+    if (!is_post(slot) || crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
         run_unusual_slot(runner, slot, flags);
         return;
     }
     announce_run(runner, NULL);
     crew_run *run = &runner->run;
-    runner->posted.run = slot.run;
-    runner->posted.arg = slot.arg;
     run->scope.node = &runner->posted;
     run->stage = CREW_IN_TASK;
-    slot.run(slot.arg);
-    if (crew_unlikely(run->touched)) {
+    crew_slot other;
+    if (call_post(runner, slot) && goes_on && runner->pace.batch > 1 && !runner->away &&
+        run_further_posts(runner, &other)) {
+        run->stage = CREW_BETWEEN_RUNS;
+        run_unusual_slot(runner, other, flags);
+    } else if (crew_unlikely(run->touched)) {
         crew_run_conclude(run);
         collect_settling(runner);
-        return;
+    } else {
+        run->stage = CREW_BETWEEN_RUNS;
+        runner->owed = CREW_TALLY_COMPLETE;
     }
-    run->stage = CREW_BETWEEN_RUNS;
-    runner->owed = OWED_FOR_POST;
 }
 
-CREW_IN_LINE bool run_next_slot(crew_runner *runner)
+CREW_IN_LINE bool run_next_slot(crew_runner *runner, bool goes_on)
 {
     crew_slot slot;
     if (!take_slot(runner, &slot))
         return false;
-    run_slot(runner, slot);
+    run_slot(runner, slot, goes_on);
     return true;
 }
 
 bool crew_runner_step(crew_runner *runner)
 {
-    return run_next_slot(runner);
+    return run_next_slot(runner, false);
 }
 
 void crew_runner_drain(crew_runner *runner)
 {
-    while (run_next_slot(runner)) {
+    while (run_next_slot(runner, true)) {
     }
 }
 
@@ -342,6 +398,7 @@ bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu)
 {
     if (!runner->pace.stream)
         return false;
+    runner->awaited = runner->pace.stream >= crew_first_inbox(runner->engine) ? runner->pace.stream : NULL;
     runner->pace.stream = NULL;
     if (can_spare_cpu)
         crew_dawdle(runner->pace.pause);
@@ -360,6 +417,7 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
     runner->away = true;
     runner->may_pause = runner->stood_back = false;
     runner->next_victim = 0;
+    runner->awaited = NULL;
     runner->outer = crew_innermost_runner;
     crew_activity_init(&runner->own_activity);
     runner->activity = runner->outer ? runner->outer->activity : &runner->own_activity;

@@ -18,6 +18,7 @@ typedef struct crew_runner {
     bool stood_back; /* it ran dry by leaving a task to a runner that is about to take it */
     crew_pace pace;
     unsigned next_victim;
+    const crew_shard *awaited; /* an inbox to lock without a look, which would cost its submitter */
     struct crew_runner *outer;
     crew_activity *activity; /* that of the thread's outermost runner */
     crew_activity own_activity;
@@ -27,18 +28,26 @@ typedef struct crew_runner {
 extern CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
 extern CREW_THREAD_LOCAL unsigned crew_own_inbox; /* 0 until crew_assign_inbox */
 
-unsigned crew_assign_inbox(void);
+void crew_assign_inbox(void);
 
-/* Where the calling thread pushes and counts. */
-static inline crew_shard *crew_own_shard(const crew_engine *engine)
+/* Where the calling thread pushes and counts, or NULL if it has yet to be given an inbox. */
+static inline crew_shard *crew_known_shard(const crew_engine *engine)
 {
-    if (crew_load(&engine->flags, relaxed) & CREW_ORDERED)
+    if (crew_unlikely(crew_load(&engine->flags, relaxed) & CREW_ORDERED))
         return crew_first_inbox(engine);
     const crew_runner *runner = crew_innermost_runner;
     if (runner && runner->engine == engine)
         return runner->home;
-    unsigned inbox = crew_likely(crew_own_inbox) ? crew_own_inbox : crew_assign_inbox();
-    return crew_first_inbox(engine) + (inbox & (engine->inboxes - 1U));
+    unsigned inbox = crew_own_inbox;
+    return crew_likely(inbox) ? crew_first_inbox(engine) + (inbox & (engine->inboxes - 1U)) : NULL;
+}
+
+static inline crew_shard *crew_own_shard(const crew_engine *engine)
+{
+    crew_shard *shard;
+    while (crew_unlikely(!(shard = crew_known_shard(engine))))
+        crew_assign_inbox();
+    return shard;
 }
 
 /* Call crew_runner_close on the same thread, also as the rescue if a task ends that thread. */

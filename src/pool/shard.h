@@ -6,37 +6,60 @@
 #include "queue/fifo.h"
 #include "task/host.h"
 
-enum { CREW_ENDINGS = CREW_TASK_EXPIRED - CREW_TASK_SUCCEEDED + 1 };
-
 /* Everything is written under the lock; the atomics may be read without it. A task may be counted
  * in on one shard and out on another, so only sums over all shards have a meaning. */
 typedef struct crew_shard {
     _Alignas(CREW_CACHE_LINE) crew_lease_lock lock;
     uint8_t stale_since_look; /* each time that it wraps, a sweep is considered */
-    _Atomic uint16_t credit;  /* places that pushes here may take without asking the engine */
+    _Atomic uint32_t credit;  /* places that pushes here may take without asking the engine */
     _Atomic uint32_t stale;   /* slots whose task has gone; wraps, as its sum is small */
     uint32_t fresh; /* how many of the newest slots were submitted here, rather than moved here */
     crew_fifo fifo;
-    _Atomic uint64_t accepted, entered;
+    _Atomic uint64_t accepted;  /* and thereby entered */
+    _Atomic uint64_t reentered; /* every other entry */
+    _Atomic uint64_t completed; /* succeeded, freed and settled at once, and not counted below */
     _Atomic uint64_t freed, settled;
-    _Atomic uint64_t ended[CREW_ENDINGS];
+    _Atomic uint64_t succeeded, failed, cancelled, discarded; /* the engine counts the others */
 } crew_shard;
 
 _Static_assert(sizeof(crew_shard) == CREW_CACHE_LINE, "every lane has four shards");
 
+/* NULL for the endings that are too rare to need a counter on each shard. */
+static inline _Atomic uint64_t *crew_shard_endings(crew_shard *shard, crew_ending ending)
+{
+    return ending == CREW_TASK_SUCCEEDED   ? &shard->succeeded
+           : ending == CREW_TASK_FAILED    ? &shard->failed
+           : ending == CREW_TASK_CANCELLED ? &shard->cancelled
+           : ending == CREW_TASK_DISCARDED ? &shard->discarded
+                                           : NULL;
+}
+
+static inline uint64_t crew_shard_settled(const crew_shard *shard)
+{
+    return crew_load(&shard->completed, acquire) + crew_load(&shard->settled, acquire);
+}
+
+/* All that follows a task's success. */
+enum { CREW_TALLY_COMPLETE = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
+
 /* Needs the lock. */
 static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_ending ending)
 {
+    if (events == CREW_TALLY_COMPLETE && ending == CREW_TASK_SUCCEEDED) {
+        crew_count(&shard->completed, 1);
+        return;
+    }
     if (events & CREW_TALLY_ACCEPT)
         crew_count(&shard->accepted, 1);
     if (events & CREW_TALLY_ENTER)
-        crew_count(&shard->entered, 1);
+        crew_count(&shard->reentered, 1);
     if (events & CREW_TALLY_STALE)
         crew_count(&shard->stale, 1);
     if (events & CREW_TALLY_PURGE)
         crew_count(&shard->stale, UINT32_MAX);
-    if (events & CREW_TALLY_END)
-        crew_count(&shard->ended[ending - CREW_TASK_SUCCEEDED], 1);
+    _Atomic uint64_t *endings = events & CREW_TALLY_END ? crew_shard_endings(shard, ending) : NULL;
+    if (endings)
+        crew_count(endings, 1);
     if (events & CREW_TALLY_FREE)
         crew_count(&shard->freed, 1);
     if (events & CREW_TALLY_SETTLE)

@@ -174,6 +174,9 @@ CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, c
         status = crew_admit_by(request, wait);
     if (status == CREW_OK)
         crew_dispatch(submission);
+    /* If the runners are waiting for this CPU, a deeper backlog would only need fresh pages. */
+    if (request->runs_ahead && !crew_innermost_runner)
+        crew_os_yield();
     return status;
 }
 
@@ -192,7 +195,7 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
         return status;
     crew_engine *engine = executor->engine;
     crew_submission submission = {
-        .request = {engine, crew_shard_for(engine, task->priority), {task->run, task->arg}, false},
+        .request = {engine, crew_shard_for(engine, task->priority), {task->run, task->arg}, false, false},
         .executor = executor,
         .task = task,
         .is_sampled = crew_draw_sample(engine),
@@ -246,20 +249,31 @@ CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *executor, crew_ru
                                                 void *arg)
 {
     crew_task task = {.run = run, .arg = arg};
-    return crew_submit_imported(executor, &task, CREW_BY_POLICY, NULL);
+    return run ? crew_submit_imported(executor, &task, CREW_BY_POLICY, NULL) : CREW_INVALID;
 }
 
+CREW_OUT_OF_LINE static crew_status summon_for_post(crew_engine *engine)
+{
+    crew_summon_and_release(engine);
+    return CREW_OK;
+}
+
+/* Its only calls are tail calls, so it needs no stack frame. */
 crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
 {
-    crew_status status = run ? crew_check_handle(executor, CREW_MAY_SUBMIT) : CREW_INVALID;
-    if (crew_unlikely(status != CREW_OK))
-        return status;
-    crew_engine *engine = executor->engine;
-    crew_request request = {engine, crew_own_shard(engine), {run, arg}, false};
-    if (crew_unlikely(!crew_passes_over_task(engine) ||
-                      !crew_push_on_credit(&request, CREW_WITHIN_BOUND)))
+    if (crew_unlikely(!run || crew_check_handle(executor, CREW_MAY_SUBMIT) != CREW_OK))
         return post_slowly(executor, run, arg);
-    if (crew_unlikely(request.must_summon))
-        crew_summon_and_release(engine);
-    return CREW_OK;
+    crew_engine *engine = executor->engine;
+    crew_shard *shard = crew_known_shard(engine);
+    if (crew_unlikely(!shard || !crew_lock_at_once(&shard->lock)))
+        return post_slowly(executor, run, arg);
+    if (crew_unlikely(crew_load(&shard->credit, relaxed) == 0 ||
+                      !crew_fifo_has_room(&shard->fifo) || !crew_passes_over_task(engine))) {
+        crew_unlock(&shard->lock);
+        return post_slowly(executor, run, arg);
+    }
+    crew_fifo_push_into_room(&shard->fifo, (crew_slot){run, arg});
+    bool must_summon = crew_spend_credit(engine, shard, 1, CREW_WITHIN_BOUND);
+    crew_unlock(&shard->lock);
+    return crew_unlikely(must_summon) ? summon_for_post(engine) : CREW_OK;
 }

@@ -34,6 +34,8 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
 {
     crew_engine *engine = crew_engine_of(host);
     crew_shard *shard = crew_own_shard(engine);
+    if (crew_unlikely(ending == CREW_TASK_DIED || ending == CREW_TASK_EXPIRED))
+        crew_fetch_add(ending == CREW_TASK_DIED ? &engine->died : &engine->expired, 1, release);
     crew_lock(&shard->lock);
     crew_shard_count(shard, events, ending);
     bool looks_for_stale = (events & CREW_TALLY_STALE) && ++shard->stale_since_look == 0;
@@ -60,10 +62,10 @@ bool crew_is_idle(crew_engine *engine)
     uint64_t entered = 0;
     crew_for_each_shard (shard, engine) {
         crew_await_unlock(&shard->lock);
-        settled += crew_load(&shard->settled, acquire);
+        settled += crew_shard_settled(shard);
     }
     crew_for_each_shard (shard, engine)
-        entered += crew_load(&shard->entered, acquire);
+        entered += crew_load(&shard->accepted, acquire) + crew_load(&shard->reentered, acquire);
     return settled == entered;
 }
 
@@ -78,7 +80,7 @@ uint64_t crew_count_freed(const crew_engine *engine)
 {
     uint64_t freed = 0;
     crew_for_each_shard (shard, engine)
-        freed += crew_load(&shard->freed, acquire);
+        freed += crew_load(&shard->completed, acquire) + crew_load(&shard->freed, acquire);
     return freed;
 }
 
@@ -92,9 +94,14 @@ size_t crew_count_held(const crew_engine *engine)
 
 uint64_t crew_count_endings(const crew_engine *engine, crew_ending ending)
 {
+    if (ending == CREW_TASK_DIED || ending == CREW_TASK_EXPIRED)
+        return crew_load(ending == CREW_TASK_DIED ? &engine->died : &engine->expired, acquire);
     uint64_t count = 0;
-    crew_for_each_shard (shard, engine)
-        count += crew_load(&shard->ended[ending - CREW_TASK_SUCCEEDED], acquire);
+    crew_for_each_shard (shard, engine) {
+        count += crew_load(crew_shard_endings(shard, ending), acquire);
+        if (ending == CREW_TASK_SUCCEEDED)
+            count += crew_load(&shard->completed, acquire);
+    }
     return count;
 }
 

@@ -51,8 +51,7 @@ static crew_word *summon_newest_sleeper(crew_pool *pool)
     return &worker->order;
 }
 
-/* Each worker that is still in its thread_start will take a task, unless those hooks are failing.
- */
+/* Each worker still in its thread_start will take a task, unless those hooks are failing. */
 static bool is_worth_launching(const crew_pool *pool)
 {
     return crew_count_slots(&pool->engine) > pool->preparing &&
@@ -94,10 +93,15 @@ void crew_pool_rouse_idle(crew_pool *pool)
     }
 }
 
+/* Every push reads `coverage`, so a pause in a stream leaves it alone if nobody can be summoned. */
 static bool spin_for_work(crew_worker *worker)
 {
     crew_engine *engine = &worker->pool->engine;
-    crew_runner_await_stream(&worker->runner, worker->spins.skips == 0);
+    if (!(crew_load(&engine->coverage, relaxed) & CREW_NO_RESERVE))
+        crew_runner_start_searching(&worker->runner);
+    if (crew_runner_await_stream(&worker->runner, worker->spins.skips == 0))
+        return true;
+    crew_runner_start_searching(&worker->runner);
     crew_spin spin = crew_spin_start(&worker->spins, CREW_FOREVER);
     do
         if (crew_sees_work(engine))
@@ -176,9 +180,9 @@ static bool sleep_until_summoned(crew_worker *worker)
 bool crew_await_work(crew_worker *worker)
 {
     crew_runner *runner = &worker->runner;
-    crew_runner_start_searching(runner);
     if (poll_for_work(worker))
         return true;
+    crew_runner_start_searching(runner);
     crew_pace_reset(&runner->pace);
     if (!sleep_until_summoned(worker))
         return false;

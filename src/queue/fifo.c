@@ -2,114 +2,90 @@
 
 #include <string.h>
 
-/* Sizes in bytes. A checker can shrink every small block to make boundaries common. */
-#ifndef CREW_FIFO_TINY_BLOCKS
-enum { SMALLEST_BLOCK = 256, LARGEST_SMALL_BLOCK = 4096 };
-#else
-enum { SMALLEST_BLOCK = 48, LARGEST_SMALL_BLOCK = 48 };
-#endif
+enum { MOST_SPARES = 8 };
 
-/* A deep backlog lives in mapped blocks. Unlike malloc's, their pages certainly go back. */
-enum {
-    DEEP_BACKLOG = 32 * 1024,
-    SMALLEST_MAPPED_BLOCK = 128 * 1024,
-    LARGEST_MAPPED_BLOCK = 512 * 1024
-};
-
-enum { MOST_SPARES = 4 };
-
-static size_t block_size(const crew_block *block)
+static void keep_spare(crew_fifo *fifo, crew_block *block)
 {
-    return sizeof *block + block->capacity * sizeof(crew_slot);
-}
-
-static bool is_mapped(const crew_block *block)
-{
-    return block_size(block) >= SMALLEST_MAPPED_BLOCK;
-}
-
-/* Past the smallest, a mapped block is at most a sixteenth of the backlog, which bounds waste. */
-static crew_block *make_block(size_t backlog)
-{
-    bool mapped = backlog >= DEEP_BACKLOG;
-    size_t wanted = mapped ? crew_min(backlog, LARGEST_MAPPED_BLOCK)
-                           : crew_min(backlog * 4 * sizeof(crew_slot), LARGEST_SMALL_BLOCK);
-    size_t size = SMALLEST_BLOCK;
-    while (size * 2 <= wanted)
-        size *= 2;
-    size = mapped ? crew_max(size, SMALLEST_MAPPED_BLOCK) : size;
-    crew_block *block = mapped ? crew_os_map(size) : crew_os_allocate(size);
-    if (block)
-        block->capacity = (uint32_t)((size - sizeof *block) / sizeof(crew_slot));
-    return block;
-}
-
-static void free_block(crew_block *block)
-{
-    if (is_mapped(block))
-        crew_os_unmap(block, block_size(block));
-    else
-        crew_os_free(block);
-}
-
-static void recycle_block(crew_fifo *fifo, crew_block *block)
-{
-    uint32_t spares = fifo->spare ? fifo->spare->spares : 0;
-    if (is_mapped(block) || spares == MOST_SPARES) {
-        free_block(block);
-        return;
-    }
-    block->spares = spares + 1;
+    block->spares = fifo->spare ? fifo->spare->spares + 1 : 1;
     block->next = fifo->spare;
     fifo->spare = block;
 }
 
+static void recycle_block(crew_fifo *fifo, crew_block *block)
+{
+    if (crew_block_is_mapped(block) || (fifo->spare && fifo->spare->spares >= MOST_SPARES))
+        crew_block_free(block);
+    else
+        keep_spare(fifo, block);
+}
+
+static void set_tail(crew_fifo *fifo, crew_block *block, size_t index)
+{
+    fifo->tail = block;
+    fifo->tail_index = (uint32_t)index;
+    fifo->tail_capacity = block ? block->capacity : 0;
+}
+
+/* A spare is in a consumer's cache. The one after it is fetched a whole block ahead. */
+static crew_block *take_spare(crew_fifo *fifo)
+{
+    crew_block *block = fifo->spare;
+    crew_prefetch_lines(block, 0, CREW_FIFO_LOOKAHEAD);
+    fifo->spare = block->next;
+    if (fifo->spare)
+        crew_prefetch_lines(fifo->spare, 0, CREW_FIFO_LOOKAHEAD);
+    return block;
+}
+
 bool crew_fifo_extend(crew_fifo *fifo)
 {
-    if (fifo->tail && fifo->tail_index < fifo->tail->capacity)
+    if (crew_fifo_has_room(fifo))
         return true;
     /* The spares stay out of a deep backlog, so that they are there when it has drained. */
     size_t backlog = crew_load(&fifo->length, relaxed);
-    if (backlog > UINT32_MAX - LARGEST_MAPPED_BLOCK)
+    if (backlog > UINT32_MAX - CREW_LARGEST_BLOCK)
         return false;
-    crew_block *block = backlog < DEEP_BACKLOG ? fifo->spare : NULL;
-    if (block)
-        fifo->spare = block->next;
-    else
-        block = make_block(backlog);
+    crew_block *block =
+        backlog < CREW_DEEP_BACKLOG && fifo->spare ? take_spare(fifo) : crew_block_create(backlog);
     if (!block)
         return false;
     block->next = NULL;
     *(fifo->tail ? &fifo->tail->next : &fifo->head) = block;
-    fifo->tail = block;
-    fifo->tail_index = 0;
+    set_tail(fifo, block, 0);
     return true;
 }
 
 void crew_fifo_retire_head(crew_fifo *fifo)
 {
     crew_block *head = fifo->head;
+    crew_block *next = head->next;
     fifo->head_index = 0;
-    if (head == fifo->tail) {
+    if (!next) {
         fifo->tail_index = 0;
-        if (!is_mapped(head))
+        if (!crew_block_is_mapped(head))
             return;
-        fifo->tail = NULL;
+        set_tail(fifo, NULL, 0);
     }
-    fifo->head = head->next;
-    recycle_block(fifo, head);
+    fifo->head = next;
+    if (next && next->next)
+        __builtin_prefetch(next->next);
+    if (next && !crew_block_is_mapped(next) && next->capacity > head->capacity)
+        crew_block_free(head); /* the fifo has outgrown it */
+    else
+        recycle_block(fifo, head);
 }
 
 size_t crew_fifo_push_many(crew_fifo *fifo, const crew_slot *slots, size_t count)
 {
     size_t pushed = 0;
     while (pushed < count && crew_fifo_extend(fifo)) {
-        size_t room = fifo->tail->capacity - fifo->tail_index;
+        size_t room = fifo->tail_capacity - fifo->tail_index;
         size_t part = crew_min(count - pushed, room);
         crew_slot *at = &fifo->tail->slots[fifo->tail_index];
         memcpy(at, slots + pushed, part * sizeof *slots);
-        crew_prefetch_lines(at + part, 64, CREW_FIFO_LOOKAHEAD);
-        fifo->tail_index = (uint16_t)(fifo->tail_index + part);
+        crew_prefetch_lines(at, crew_max(part * sizeof *at, CREW_FIFO_LOOKAHEAD),
+ part * sizeof *at + CREW_FIFO_LOOKAHEAD);
+        fifo->tail_index += (uint32_t)part;
         crew_count(&fifo->length, part);
         pushed += part;
     }
@@ -120,8 +96,8 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
 {
     size_t length = crew_load(&from->length, relaxed);
     size_t wanted = crew_min(most, length);
-    if (wanted == length && crew_load(&to->length, relaxed) == 0 && to->tail) {
-        crew_fifo_swap(from, to);
+    if (wanted == length && crew_load(&to->length, relaxed) == 0 && (to->tail || to->spare)) {
+        crew_fifo_hand_over(from, to);
         return length;
     }
     size_t moved = 0;
@@ -130,7 +106,7 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
         size_t offered = crew_min(wanted - moved, available);
         size_t count = crew_fifo_push_many(to, &from->head->slots[from->head_index], offered);
         has_memory = count == offered;
-        from->head_index = (uint16_t)(from->head_index + count);
+        from->head_index += (uint32_t)count;
         moved += count;
         if (count == available || moved == length)
             crew_fifo_retire_head(from);
@@ -199,8 +175,7 @@ size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot))
         writing.block->next = unused->next;
         recycle_block(fifo, unused);
     }
-    fifo->tail = writing.block;
-    fifo->tail_index = (uint16_t)writing.index;
+    set_tail(fifo, writing.block, writing.index);
     crew_store(&fifo->length, kept, release);
     if (kept == 0)
         crew_fifo_retire_head(fifo);
@@ -214,22 +189,26 @@ static void assign_fifo(crew_fifo *to, const crew_fifo *from)
     to->spare = from->spare;
     to->head_index = from->head_index;
     to->tail_index = from->tail_index;
+    to->tail_capacity = from->tail_capacity;
     crew_store(&to->length, crew_load(&from->length, relaxed), release);
 }
 
-void crew_fifo_swap(crew_fifo *one, crew_fifo *other)
+/* The empty fifo's block goes back as a spare, so that the next push fetches it. */
+void crew_fifo_hand_over(crew_fifo *from, crew_fifo *to)
 {
-    crew_fifo held = {0};
-    assign_fifo(&held, one);
-    assign_fifo(one, other);
-    assign_fifo(other, &held);
+    if (to->tail)
+        keep_spare(to, to->tail);
+    crew_fifo emptied = {.spare = to->spare};
+    assign_fifo(to, from);
+    assign_fifo(from, &emptied);
+    crew_prefetch_lines(to->head, 0, CREW_FIFO_LOOKAHEAD);
 }
 
 static void free_chain(crew_block *block)
 {
     while (block) {
         crew_block *next = block->next;
-        free_block(block);
+        crew_block_free(block);
         block = next;
     }
 }
@@ -239,4 +218,5 @@ void crew_fifo_clear(crew_fifo *fifo)
     free_chain(fifo->head);
     free_chain(fifo->spare);
     assign_fifo(fifo, &(crew_fifo){0});
+    crew_block_release_kept(); /* so that none outlives the last fifo */
 }

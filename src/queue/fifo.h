@@ -6,27 +6,16 @@
 #ifndef CREW_QUEUE_FIFO_H
 #define CREW_QUEUE_FIFO_H
 
-#include "os/os.h"
+#include "queue/block.h"
 
 enum { CREW_FIFO_LOOKAHEAD = 768 }; /* bytes */
-
-typedef struct crew_slot {
-    crew_run_fn *run;
-    void *arg;
-} crew_slot;
-
-typedef struct crew_block {
-    struct crew_block *next;
-    uint32_t capacity;
-    uint32_t spares; /* while it is a spare: how many are in the chain that it heads */
-    crew_slot slots[];
-} crew_block;
 
 typedef struct crew_fifo {
     crew_block *head, *tail; /* both NULL, or the tail is the only block that may be empty */
     crew_block *spare;
     _Atomic uint32_t length;
-    uint16_t head_index, tail_index;
+    uint32_t head_index, tail_index;
+    uint32_t tail_capacity; /* 0 without a tail */
 } crew_fifo;
 
 /* Makes room for one more slot. Once this has succeeded, a push to the empty fifo never fails. */
@@ -40,33 +29,42 @@ static inline size_t crew_fifo_length(const crew_fifo *fifo)
     return crew_load(&fifo->length, acquire);
 }
 
-/* Returns false, and changes nothing, if memory has run out. */
-static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
+static inline bool crew_fifo_has_room(const crew_fifo *fifo)
 {
-    if (crew_unlikely(!fifo->tail || fifo->tail_index == fifo->tail->capacity) &&
-        !crew_fifo_extend(fifo))
-        return false;
+    return fifo->tail_index != fifo->tail_capacity;
+}
+
+static inline void crew_fifo_push_into_room(crew_fifo *fifo, crew_slot slot)
+{
     crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
     *at = slot;
     /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
-    crew_prefetch_lines(at, crew_likely(fifo->tail_index != 2) ? CREW_FIFO_LOOKAHEAD : 64,
-                        CREW_FIFO_LOOKAHEAD);
+    crew_prefetch_lines(at, CREW_FIFO_LOOKAHEAD, CREW_FIFO_LOOKAHEAD);
     crew_count(&fifo->length, 1);
+}
+
+/* Returns false, and changes nothing, if memory has run out. */
+static inline bool crew_fifo_push(crew_fifo *fifo, crew_slot slot)
+{
+    if (crew_unlikely(!crew_fifo_has_room(fifo)) && !crew_fifo_extend(fifo))
+        return false;
+    crew_fifo_push_into_room(fifo, slot);
     return true;
 }
 
 /* Returns false if the fifo is empty. */
 static inline bool crew_fifo_pop(crew_fifo *fifo, crew_slot *slot)
 {
-    size_t length = crew_load(&fifo->length, relaxed);
+    uint32_t length = crew_load(&fifo->length, relaxed);
     if (length == 0)
         return false;
     const crew_slot *at = &fifo->head->slots[fifo->head_index++];
+    bool ends_block = length == 1 || fifo->head_index == fifo->head->capacity;
     *slot = *at;
     if (length > CREW_FIFO_LOOKAHEAD / sizeof *at)
         __builtin_prefetch((const void *)((uintptr_t)at + CREW_FIFO_LOOKAHEAD));
     crew_store(&fifo->length, length - 1, release);
-    if (crew_unlikely(length == 1 || fifo->head_index == fifo->head->capacity))
+    if (crew_unlikely(ends_block))
         crew_fifo_retire_head(fifo);
     return true;
 }
@@ -104,7 +102,8 @@ bool crew_fifo_take_first(crew_fifo *fifo, bool (*wanted)(crew_slot slot), crew_
  * order. It allocates nothing. */
 size_t crew_fifo_remove_if(crew_fifo *fifo, bool (*remove)(crew_slot slot));
 
-void crew_fifo_swap(crew_fifo *one, crew_fifo *other);
+/* Moves everything to an empty fifo by exchanging their blocks, so it cannot fail. */
+void crew_fifo_hand_over(crew_fifo *from, crew_fifo *to);
 
 /* Frees all its memory, and leaves it empty. */
 void crew_fifo_clear(crew_fifo *fifo);

@@ -14,7 +14,7 @@ typedef struct crew_host crew_host;
 
 /* The events that a host counts. Each entry is matched by one settling. */
 enum {
-    CREW_TALLY_ACCEPT = 1 << 0,
+    CREW_TALLY_ACCEPT = 1 << 0, /* a new task, which thereby enters */
     CREW_TALLY_ENTER = 1 << 1,  /* a task starts to keep the host from being idle */
     CREW_TALLY_FREE = 1 << 2,   /* its place is free */
     CREW_TALLY_SETTLE = 1 << 3, /* the host may now be idle, and so destroyed: the last touch */
