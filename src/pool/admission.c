@@ -12,7 +12,10 @@
 /* Each try for room reads the lines that the runners are writing, so a spin tries seldom. */
 enum { ROUNDS_PER_TRY = 16 };
 
-enum { DEEP_BACKLOG = 8192 };
+enum { LONG_LEAD = 8192 }; /* slots */
+
+/* About how long it takes to map, clear and unmap the memory that one loan of credit fills. */
+#define PAGES_FOR_A_LOAN (16 * CREW_MICROSECOND)
 
 void crew_revoke_credit(crew_engine *engine)
 {
@@ -51,8 +54,10 @@ static size_t find_room(crew_engine *engine, size_t limit)
             crew_await_unlock(&shard->lock);
     uint64_t freed = crew_count_freed(engine);
     room = count_uncommitted(engine, limit, freed);
-    if (room == 0 && engine->soft_limit == engine->hard_limit && !engine->understaffed)
+    if (room == 0 && engine->soft_limit == engine->hard_limit && !engine->understaffed) {
         crew_store(&engine->full_while_freed, freed + 1, relaxed);
+        crew_set_flags(engine, CREW_HAS_BEEN_FULL, true);
+    }
     return room;
 }
 
@@ -72,7 +77,7 @@ bool crew_refuses_new_tasks(const crew_engine *engine)
 
 /* The mark is one more than the count of places freed when the engine was last found full. With no
  * credit out, nothing but a change in that count or in the settings can make room. */
-static bool is_still_full(const crew_engine *engine)
+bool crew_is_still_full(const crew_engine *engine)
 {
     uint64_t mark = crew_load(&engine->full_while_freed, relaxed);
     return mark != 0 && mark == crew_count_freed(engine) + 1 && !crew_refuses_new_tasks(engine);
@@ -96,11 +101,29 @@ static size_t choose_credit(crew_engine *engine, const crew_shard *shard, size_t
     return crew_min(share, CREW_MOST_CREDIT);
 }
 
-/* It is asked once for each loan of credit. */
-static bool has_just_doubled(size_t backlog)
+static crew_lead judge_lead(crew_engine *engine, const crew_shard *shard)
 {
+    size_t backlog = crew_fifo_length(&shard->fifo);
+    if (backlog < LONG_LEAD || crew_innermost_runner)
+        return CREW_NO_LEAD;
+    uint64_t freed_before = engine->freed_at_long_lead;
+    engine->freed_at_long_lead = crew_count_freed(engine);
+    uint64_t progress = engine->freed_at_long_lead - freed_before;
+    if (4 * progress >= CREW_MOST_CREDIT)
+        return CREW_NARROW_LEAD;
     size_t earlier = backlog - CREW_MOST_CREDIT - 1;
-    return backlog >= DEEP_BACKLOG && (backlog ^ earlier) > earlier;
+    return (backlog ^ earlier) > earlier ? CREW_GROWING_LEAD : CREW_NO_LEAD;
+}
+
+/* A deeper backlog needs fresh pages, which cost more than the tiny tasks in them. Runners that are
+ * nearly keeping up are therefore given the time that those would take. Runners that are not may
+ * be waiting for this CPU, which is worth finding out once for each doubling. */
+void crew_give_way(crew_lead lead)
+{
+    if (lead == CREW_NARROW_LEAD)
+        crew_dawdle(PAGES_FOR_A_LOAN);
+    else if (lead == CREW_GROWING_LEAD)
+        crew_nap(PAGES_FOR_A_LOAN);
 }
 
 static bool push_and_lend(crew_request *request, crew_entitlement entitlement, size_t room)
@@ -114,7 +137,7 @@ static bool push_and_lend(crew_request *request, crew_entitlement entitlement, s
         crew_count(&shard->credit, credit);
         engine->granted += 1 + credit;
         engine->credit_is_out |= credit > 0;
-        request->runs_ahead = has_just_doubled(crew_fifo_length(&shard->fifo)) && credit > 0;
+        request->lead = credit == CREW_MOST_CREDIT ? judge_lead(engine, shard) : CREW_NO_LEAD;
         crew_count_arrivals(shard, 1, entitlement);
         request->must_summon = request->must_summon || crew_needs_summons(engine);
     }
@@ -158,7 +181,7 @@ static crew_status unlock_after_admission(crew_request *request, crew_status sta
 
 crew_status crew_admit(crew_request *request, crew_entitlement entitlement)
 {
-    if (entitlement == CREW_WITHIN_BOUND && is_still_full(request->engine))
+    if (entitlement == CREW_WITHIN_BOUND && crew_is_still_full(request->engine))
         return CREW_FULL;
     crew_mutex_lock(&request->engine->mutex);
     return unlock_after_admission(request, admit_locked(request, entitlement));
@@ -228,15 +251,10 @@ crew_status crew_admit_by(crew_request *request, crew_duration deadline)
 
 crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
 {
-    crew_shard *shard = crew_own_shard(engine);
-    crew_lock(&shard->lock);
-    bool refused = crew_refuses_new_tasks(engine);
-    if (!refused) {
-        crew_shard_count(shard, CREW_TALLY_ACCEPT, CREW_TASK_SUCCEEDED);
-        crew_node_change(node, 0, CREW_NODE_ENTERED);
-    }
-    crew_unlock(&shard->lock);
-    return refused ? CREW_SHUT_DOWN : CREW_OK;
+    if (!crew_tally_new_task(engine, 0, CREW_TASK_SUCCEEDED))
+        return CREW_SHUT_DOWN;
+    crew_node_change(node, 0, CREW_NODE_ENTERED);
+    return CREW_OK;
 }
 
 crew_shard *crew_shard_for(crew_engine *engine, crew_priority priority)
@@ -257,7 +275,8 @@ static crew_status admit_accepted_work(crew_request *request, crew_entitlement e
 
 crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *must_summon)
 {
-    crew_request request = {engine, crew_own_shard(engine), {crew_run_errand, errand}, false, false};
+    crew_request request = {
+        engine, crew_own_shard(engine), {crew_run_errand, errand}, false, CREW_NO_LEAD};
     return admit_accepted_work(
         &request, errand->holds_place ? CREW_ALREADY_ACCEPTED : CREW_PLACELESS, must_summon);
 }
@@ -293,7 +312,7 @@ crew_status crew_enqueue_again(crew_node *node, bool *must_summon)
 {
     crew_engine *engine = crew_engine_of(node->host);
     crew_request request = {engine, crew_shard_for(engine, crew_node_priority(node)),
-                            crew_slot_of_node(node), false, false};
+                            crew_slot_of_node(node), false, CREW_NO_LEAD};
     /* One shard keeps timers in the order that they were due. */
     if (crew_node_phase(node) == CREW_SCHEDULED && crew_node_priority(node) == CREW_PRIORITY_NORMAL)
         request.shard = crew_first_inbox(engine);

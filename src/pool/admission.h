@@ -18,19 +18,26 @@ typedef enum crew_entitlement {
     CREW_PLACELESS         /* the same, but its place is freed in the very act */
 } crew_entitlement;
 
+/* How a submitter stands to the runners, as judged when it borrows credit. */
+typedef enum crew_lead {
+    CREW_NO_LEAD,
+    CREW_NARROW_LEAD, /* its backlog is deep, but they are nearly keeping up */
+    CREW_GROWING_LEAD /* they are not, and its backlog has just doubled */
+} crew_lead;
+
 typedef struct crew_request {
     crew_engine *engine;
     crew_shard *shard;
     crew_slot slot;
     bool must_summon; /* set only on success: see crew_needs_summons */
-    bool runs_ahead;  /* the shard's backlog is deep, and has just doubled */
+    crew_lead lead;
 } crew_request;
 
 static inline void crew_count_arrivals(crew_shard *shard, size_t slots,
                                        crew_entitlement entitlement)
 {
     crew_count(entitlement < CREW_ALREADY_ACCEPTED ? &shard->accepted : &shard->reentered, slots);
-    shard->fresh = entitlement < CREW_ALREADY_ACCEPTED ? shard->fresh + (uint32_t)slots : 0;
+    shard->fresh = entitlement < CREW_ALREADY_ACCEPTED ? (uint16_t)(shard->fresh + slots) : 0;
     if (entitlement == CREW_PLACELESS)
         crew_count(&shard->freed, slots);
 }
@@ -44,9 +51,18 @@ static inline bool crew_spend_credit(crew_engine *engine, crew_shard *shard, siz
     return crew_needs_summons(engine);
 }
 
+/* A look before the lock costs a second transfer of the line, so it is kept for where it pays. */
+static inline bool crew_is_out_of_credit(const crew_engine *engine, const crew_shard *shard)
+{
+    return crew_unlikely(crew_load(&engine->flags, relaxed) & CREW_HAS_BEEN_FULL) &&
+           crew_load(&shard->credit, relaxed) == 0;
+}
+
 CREW_IN_LINE bool crew_push_on_credit(crew_request *request, crew_entitlement entitlement)
 {
     crew_shard *shard = request->shard;
+    if (crew_is_out_of_credit(request->engine, shard))
+        return false;
     crew_lock(&shard->lock);
     bool pushed =
         crew_load(&shard->credit, relaxed) > 0 && crew_fifo_push(&shard->fifo, request->slot);
@@ -56,9 +72,15 @@ CREW_IN_LINE bool crew_push_on_credit(crew_request *request, crew_entitlement en
     return pushed;
 }
 
+/* If true, the engine is full. It takes no lock. */
+bool crew_is_still_full(const crew_engine *engine);
+
 /* For when there is no credit. Returns CREW_FULL, CREW_SHUT_DOWN, CREW_NO_MEMORY or
  * CREW_NO_THREAD. */
 crew_status crew_admit(crew_request *request, crew_entitlement entitlement);
+
+/* For a submitter that holds no lock. It does not touch the engine. */
+void crew_give_way(crew_lead lead);
 
 /* Waits for room. Returns as crew_admit does, or CREW_INTERRUPTED. */
 crew_status crew_admit_by(crew_request *request, crew_duration deadline);

@@ -1,5 +1,6 @@
 #include "pool/backlog.h"
 
+#include "pool/admission.h"
 #include "task/end.h"
 
 /* A series would lose all its runs to come, and not just the one that is queued. */
@@ -35,15 +36,25 @@ static bool take_slot_from(crew_engine *engine, crew_shard *shard, bool (*wanted
     return found;
 }
 
-/* Homes come before inboxes, since what has been moved home is older than what was left. */
+/* What has been moved home is older than what was left, so homes come before inboxes. Holding the
+ * first home keeps a haul from taking tasks there behind the search. */
+static bool take_oldest_normal(crew_engine *engine, bool (*wanted)(crew_slot), taken_slot *taken)
+{
+    crew_shard *first = crew_first_home(engine);
+    taken->priority = CREW_PRIORITY_NORMAL;
+    crew_lock(&first->lock);
+    bool found = crew_fifo_take_first(&first->fifo, wanted, &taken->slot);
+    for (crew_shard *shard = first + 1; !found && shard < crew_low_shard(engine); shard++)
+        found = take_slot_from(engine, shard, wanted, taken);
+    crew_unlock(&first->lock);
+    return found;
+}
+
 static bool take_least_urgent(crew_engine *engine, bool (*wanted)(crew_slot), taken_slot *taken)
 {
-    if (take_slot_from(engine, crew_low_shard(engine), wanted, taken))
-        return true;
-    for (crew_shard *shard = crew_first_home(engine); shard < crew_low_shard(engine); shard++)
-        if (take_slot_from(engine, shard, wanted, taken))
-            return true;
-    return take_slot_from(engine, crew_high_shard(engine), wanted, taken);
+    return take_slot_from(engine, crew_low_shard(engine), wanted, taken) ||
+           take_oldest_normal(engine, wanted, taken) ||
+           take_slot_from(engine, crew_high_shard(engine), wanted, taken);
 }
 
 /* Returns NULL for a stale slot. */
@@ -65,6 +76,35 @@ crew_node *crew_evict_oldest(crew_engine *engine, crew_node *stand_in)
     for (taken_slot taken; !victim && take_least_urgent(engine, is_evictable, &taken);)
         victim = claim_task(engine, taken, stand_in);
     return victim;
+}
+
+/* Whether no other shard can hold an older task from this one's submitter, or a less urgent one. */
+static bool holds_the_victim(const crew_engine *engine, const crew_shard *shard)
+{
+    if (shard == crew_high_shard(engine))
+        return false;
+    if (shard == crew_low_shard(engine))
+        return true;
+    size_t others = crew_fifo_length(&crew_low_shard(engine)->fifo);
+    for (const crew_shard *home = crew_first_home(engine); home < crew_first_inbox(engine); home++)
+        others += home != shard ? crew_fifo_length(&home->fifo) : 0;
+    return others == 0;
+}
+
+/* The shard never looks emptier or fuller than it was, so nobody needs summoning or telling. */
+bool crew_displace_oldest_post(crew_engine *engine, crew_shard *shard, crew_slot slot)
+{
+    crew_lock(&shard->lock);
+    const crew_slot *oldest = crew_fifo_peek(&shard->fifo, 0);
+    bool displaces = oldest && crew_slot_is_post(*oldest) && holds_the_victim(engine, shard) &&
+                     !crew_refuses_new_tasks(engine) && crew_fifo_push(&shard->fifo, slot);
+    if (displaces) {
+        crew_fifo_pop(&shard->fifo, &slot);
+        crew_shard_count(shard, CREW_TALLY_ACCEPT | CREW_TALLY_END | CREW_TALLY_SETTLE,
+                         CREW_TASK_DISCARDED);
+    }
+    crew_unlock(&shard->lock);
+    return displaces;
 }
 
 static void abandon_slot(crew_engine *engine, taken_slot taken, crew_status reason)

@@ -20,6 +20,10 @@ static inline bool crew_claim_node(crew_node *node)
  * caller to drop. A posted task is returned in *stand_in. Returns NULL if none is queued. */
 crew_node *crew_evict_oldest(crew_engine *engine, crew_node *stand_in);
 
+/* Accepts a post in the place of the one that crew_evict_oldest could have chosen, and counts that
+ * one discarded. Returns false, having done nothing, unless both belong to this shard. */
+bool crew_displace_oldest_post(crew_engine *engine, crew_shard *shard, crew_slot slot);
+
 /* Cancels everything queued. For any reason but CREW_SHUT_DOWN, which is not given as the tasks'
  * code, it does so only while the engine is unstaffed. */
 void crew_abandon_backlog(crew_engine *engine, crew_status reason);

@@ -51,7 +51,7 @@ crew_engine *crew_engine_create(const crew_blueprint *blueprint)
     engine->host.ops = &engine_host_ops;
     engine->host.agenda = &engine->agenda;
     engine->soft_limit = engine->hard_limit = CREW_UNBOUNDED;
-    atomic_init(&engine->flags, CREW_ORDERED);
+    atomic_init(&engine->flags, CREW_ORDERED | CREW_ONE_HOME);
     atomic_init(&engine->references, 1);
     crew_list_init(&engine->host.listeners);
     crew_list_init(&engine->room_waiters);

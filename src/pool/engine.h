@@ -48,14 +48,15 @@ enum {
 
     CREW_ROOM_WANTED = 1 << 3, /* whoever frees a place calls crew_offer_room */
     CREW_WATCHED = 1 << 4,     /* whoever may have settled the last task calls crew_review */
-    CREW_ORDERED = 1 << 5,     /* all tasks pass through the first inbox and the first home */
-    CREW_UNBATCHED = 1 << 6,   /* tasks stay in their inbox, where the oldest can be found */
+    CREW_ORDERED = 1 << 5,     /* all submits go to the first inbox; implies the next */
+    CREW_ONE_HOME = 1 << 6,    /* runners share the first, so that the oldest task can be found */
     CREW_SHUT = 1 << 7,        /* the state is past CREW_RUNNING */
     CREW_CLOSING = 1 << 8,     /* crew_destroy has begun: only the work inside may add more */
 
     CREW_MEASURING = 1 << 9,
     CREW_TRACING = 1 << 10,
-    CREW_HAS_RUN_HOOKS = 1 << 11
+    CREW_HAS_RUN_HOOKS = 1 << 11,
+    CREW_HAS_BEEN_FULL = 1 << 12 /* only a hint */
 };
 
 /* `coverage` is zero exactly when a new task needs someone to be summoned for it. */
@@ -114,8 +115,11 @@ struct crew_engine {
     _Alignas(CREW_CACHE_LINE) _Atomic uint64_t full_while_freed; /* see admission.c */
     _Atomic uint64_t rejected, died, expired;
     _Atomic(struct crew_job *) spare_job; /* the latest, kept for the next call */
-    _Atomic size_t running_on_callers;
+    /* Written under the mutex, while the version is odd. */
+    atomic_uint overflow_version;
     _Atomic(crew_overflow) overflow;
+    _Atomic(crew_overflow_fn *) overflow_handler;
+    _Atomic(void *) overflow_context;
     atomic_bool hands_off; /* nothing in the queue counts as waiting, so nothing may be evicted */
 
     crew_mutex mutex; /* guards the rest, but for the agenda */
@@ -133,12 +137,11 @@ struct crew_engine {
     size_t soft_limit;  /* more places than this call for `stretch` */
     size_t hard_limit;  /* at this many it is full */
 
-    uint64_t granted; /* places ever handed out, as credit or directly */
+    uint64_t granted;            /* places ever handed out, as credit or directly */
+    uint64_t freed_at_long_lead; /* see judge_lead */
     bool credit_is_out;
     const crew_shard *latest_borrower;
     crew_link room_waiters;
-    crew_overflow_fn *overflow_handler;
-    void *overflow_context;
 
     unsigned watchers; /* threads that await `changes` */
     unsigned idle_moments;

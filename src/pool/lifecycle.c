@@ -257,8 +257,7 @@ static bool await_event(crew_engine *engine, awaited_event event, crew_duration 
 static bool settles_at_once(crew_engine *engine)
 {
     crew_mutex_lock(&engine->mutex);
-    bool all_have_ended =
-        crew_count_held(engine) == 0 && crew_load(&engine->running_on_callers, relaxed) == 0;
+    bool all_have_ended = crew_count_held(engine) == 0 && crew_count_on_callers(engine) == 0;
     crew_mutex_unlock(&engine->mutex);
     unsigned round = 0;
     for (int tries = 0; all_have_ended && tries < SETTLING_TRIES; tries++) {

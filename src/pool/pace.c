@@ -27,15 +27,14 @@ bool crew_pace_close_window(crew_pace *pace, uint32_t flags)
 {
     crew_duration now = crew_os_now();
     crew_duration batch = BATCH_DURATION * CREW_PACE_WINDOW / (now - pace->window_start + 1);
-    pace->batch =
-        flags & CREW_UNBATCHED ? 1 : (unsigned)crew_min(crew_max(batch, 1), LARGEST_BATCH);
+    pace->batch = (unsigned)crew_min(crew_max(batch, 1), LARGEST_BATCH);
     pace->window_start = now;
     pace->window_left = CREW_PACE_WINDOW;
     bool is_round = now - pace->last_round >= ROUND_DURATION;
     if (is_round)
         pace->last_round = now;
     /* The window that follows each round goes oldest first, so that the old ones do not starve. */
-    pace->newest_first = crew_pace_is_tiny(pace) && !is_round && !(flags & CREW_ORDERED);
+    pace->newest_first = crew_pace_is_tiny(pace) && !is_round && !(flags & CREW_ONE_HOME);
     return is_round;
 }
 

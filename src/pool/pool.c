@@ -5,6 +5,7 @@
 #include "pool/admission.h"
 #include "pool/backlog.h"
 #include "pool/config.h"
+#include "pool/submit.h"
 #include "pool/tally.h"
 #include "task/stop.h"
 
@@ -61,10 +62,10 @@ static void apply_settings(crew_pool *pool, const crew_config *config)
     pool->config.queue_capacity = config->queue_capacity;
     pool->config.growth = config->growth;
     pool->config.overflow = config->overflow;
-    crew_store(&engine->overflow, config->overflow, relaxed);
+    pool->config.overflow_handler = config->overflow_handler;
+    pool->config.overflow_context = config->overflow_context;
+    crew_set_overflow_policy(engine, config);
     crew_store(&engine->full_while_freed, 0, relaxed);
-    pool->config.overflow_handler = engine->overflow_handler = config->overflow_handler;
-    pool->config.overflow_context = engine->overflow_context = config->overflow_context;
     /* The largest maximum says that threads are cheap, not that there is work for so many. */
     crew_store(&engine->width,
                config->max_threads == CREW_MAX_THREADS ? pool->cpus : config->max_threads, relaxed);
@@ -76,7 +77,7 @@ static void apply_settings(crew_pool *pool, const crew_config *config)
         crew_set_flags(engine, CREW_ORDERED, false);
     bool may_evict = config->overflow == CREW_OVERFLOW_DISCARD_OLDEST ||
                      config->overflow == CREW_OVERFLOW_CUSTOM;
-    crew_set_flags(engine, CREW_UNBATCHED, may_evict && config->max_threads > 1);
+    crew_set_flags(engine, CREW_ONE_HOME, may_evict || (crew_flags(engine) & CREW_ORDERED));
     crew_pool_refresh(pool);
 }
 

@@ -88,7 +88,8 @@ static size_t choose_haul(const crew_runner *runner, const crew_shard *victim, s
     if (victim < crew_first_inbox(engine))
         return is_home_empty ? crew_min(most, (length - 1) / 2) : 0;
     /* Taking all of an inbox copies nothing, so its submitter is hardly held up. */
-    bool takes_all = is_home_empty && crew_pace_is_tiny(&runner->pace) && length < WHOLE_HAUL * most;
+    bool takes_all =
+        is_home_empty && crew_pace_is_tiny(&runner->pace) && length < WHOLE_HAUL * most;
     return takes_all ? length - 1 : crew_min(most, length - 1);
 }
 
@@ -115,7 +116,7 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     }
     if (hauls)
         runner->home->fresh = 0;
-    bool empties = length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
+    bool empties = taken && length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
     crew_pace_note_take(&runner->pace, empties ? victim : NULL, taken && !crew_slot_is_node(*slot));
     crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
     if (!hauls)
@@ -215,6 +216,7 @@ CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *
 {
     crew_engine *engine = runner->engine;
     pay_dues(runner);
+    runner->home = crew_flags(engine) & CREW_ONE_HOME ? crew_first_home(engine) : runner->own_home;
     runner->stood_back = false;
     bool taken = !has_caught_up_with_stream(runner) &&
                  (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
@@ -302,11 +304,6 @@ CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slo
         run_claimed_slot(runner, slot);
 }
 
-static inline bool is_post(crew_slot slot)
-{
-    return !crew_slot_is_node(slot) && !crew_slot_is_errand(slot);
-}
-
 /* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
  * done, future or group. All that is left of its ending is to be counted. Returns whether it was
  * such a task. */
@@ -330,15 +327,16 @@ CREW_OUT_OF_LINE static bool run_further_posts(crew_runner *runner, crew_slot *o
     while (runner->pace.window_left > 1 && crew_fifo_length(high) == 0 &&
            generation == crew_os_generation && crew_lock_at_once(&home->lock)) {
         crew_slot slot;
-        if (crew_unlikely((crew_flags(engine) & (CREW_GATE_SHUT | CREW_ROOM_WANTED | CREW_TRACING)) ||
-                          !pop_at_home(runner, home, &slot))) {
+        if (crew_unlikely(
+                (crew_flags(engine) & (CREW_GATE_SHUT | CREW_ROOM_WANTED | CREW_TRACING)) ||
+                !pop_at_home(runner, home, &slot))) {
             crew_unlock(&home->lock);
             break;
         }
         crew_shard_count(home, CREW_TALLY_COMPLETE, CREW_TASK_SUCCEEDED);
         crew_unlock(&home->lock);
         runner->pace.window_left--;
-        if (crew_unlikely(!is_post(slot))) {
+        if (crew_unlikely(!crew_slot_is_post(slot))) {
             *other = slot;
             return true;
         }
@@ -352,7 +350,7 @@ CREW_OUT_OF_LINE static bool run_further_posts(crew_runner *runner, crew_slot *o
 CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot, bool goes_on)
 {
     uint32_t flags = crew_flags(runner->engine);
-    if (!is_post(slot) || crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
+    if (!crew_slot_is_post(slot) || crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
         run_unusual_slot(runner, slot, flags);
         return;
     }
@@ -398,7 +396,8 @@ bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu)
 {
     if (!runner->pace.stream)
         return false;
-    runner->awaited = runner->pace.stream >= crew_first_inbox(runner->engine) ? runner->pace.stream : NULL;
+    runner->awaited =
+        runner->pace.stream >= crew_first_inbox(runner->engine) ? runner->pace.stream : NULL;
     runner->pace.stream = NULL;
     if (can_spare_cpu)
         crew_dawdle(runner->pace.pause);
@@ -411,7 +410,7 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
     crew_node_stand_in(&runner->posted, &engine->host, NULL, NULL, CREW_PRIORITY_NORMAL);
     crew_pace_reset(&runner->pace);
     runner->engine = engine;
-    runner->home = home;
+    runner->home = runner->own_home = home;
     runner->owed = 0;
     runner->searching = searching;
     runner->away = true;

@@ -10,7 +10,7 @@
 typedef struct crew_runner {
     crew_run run;
     crew_engine *engine;
-    crew_shard *home;
+    crew_shard *home, *own_home; /* the same, but for CREW_ONE_HOME */
     unsigned owed;   /* events of the last task, to be tallied under the next lock that it takes */
     bool searching;  /* it counts as a searcher until it finds a task */
     bool away;       /* its last take was not of a task of normal priority */

@@ -10,10 +10,11 @@
  * in on one shard and out on another, so only sums over all shards have a meaning. */
 typedef struct crew_shard {
     _Alignas(CREW_CACHE_LINE) crew_lease_lock lock;
-    uint8_t stale_since_look; /* each time that it wraps, a sweep is considered */
-    _Atomic uint32_t credit;  /* places that pushes here may take without asking the engine */
-    _Atomic uint32_t stale;   /* slots whose task has gone; wraps, as its sum is small */
-    uint32_t fresh; /* how many of the newest slots were submitted here, rather than moved here */
+    uint8_t stale_since_look;    /* each time that it wraps, a sweep is considered */
+    _Atomic uint32_t credit;     /* places that pushes here may take without asking the engine */
+    _Atomic uint32_t stale;      /* slots whose task has gone; wraps, as its sum is small */
+    _Atomic uint16_t on_callers; /* tasks running on their submitters; wraps likewise */
+    uint16_t fresh; /* at least this many of the newest slots were submitted here, not moved here */
     crew_fifo fifo;
     _Atomic uint64_t accepted;  /* and thereby entered */
     _Atomic uint64_t reentered; /* every other entry */
@@ -43,7 +44,7 @@ static inline uint64_t crew_shard_settled(const crew_shard *shard)
 enum { CREW_TALLY_COMPLETE = CREW_TALLY_END | CREW_TALLY_FREE | CREW_TALLY_SETTLE };
 
 /* Needs the lock. */
-static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_ending ending)
+CREW_IN_LINE void crew_shard_count(crew_shard *shard, unsigned events, crew_ending ending)
 {
     if (events == CREW_TALLY_COMPLETE && ending == CREW_TASK_SUCCEEDED) {
         crew_count(&shard->completed, 1);
@@ -53,6 +54,8 @@ static inline void crew_shard_count(crew_shard *shard, unsigned events, crew_end
         crew_count(&shard->accepted, 1);
     if (events & CREW_TALLY_ENTER)
         crew_count(&shard->reentered, 1);
+    if (events & (CREW_TALLY_ON_CALLER | CREW_TALLY_OFF_CALLER))
+        crew_count(&shard->on_callers, events & CREW_TALLY_ON_CALLER ? 1 : UINT16_MAX);
     if (events & CREW_TALLY_STALE)
         crew_count(&shard->stale, 1);
     if (events & CREW_TALLY_PURGE)
@@ -105,6 +108,11 @@ static inline bool crew_slot_is_node(crew_slot slot)
 static inline bool crew_slot_is_errand(crew_slot slot)
 {
     return slot.run == crew_run_errand;
+}
+
+static inline bool crew_slot_is_post(crew_slot slot)
+{
+    return !crew_slot_is_node(slot) && !crew_slot_is_errand(slot);
 }
 
 #endif

@@ -46,10 +46,9 @@ void crew_pool_refresh(crew_pool *pool)
 static unsigned choose_home(const crew_pool *pool)
 {
     unsigned best = 0;
-    if (!(crew_flags(&pool->engine) & CREW_ORDERED))
-        for (unsigned home = 1; home < pool->engine.homes; home++)
-            if (pool->residents[home] < pool->residents[best])
-                best = home;
+    for (unsigned home = 1; home < pool->engine.homes; home++)
+        if (pool->residents[home] < pool->residents[best])
+            best = home;
     return best;
 }
 

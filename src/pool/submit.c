@@ -2,6 +2,7 @@
 
 #include "os/deadline.h"
 #include "os/sized.h"
+#include "pool/caller.h"
 #include "pool/runner.h"
 #include "task/end.h"
 #include "task/group.h"
@@ -80,33 +81,6 @@ crew_status crew_prepare_submission(crew_executor *executor, const crew_task *ta
     return CREW_OK;
 }
 
-typedef struct callers_run {
-    crew_engine *engine;
-    crew_node *node;
-} callers_run;
-
-static void begin_callers_run(void *arg)
-{
-    callers_run *run = arg;
-    crew_engine_retain(run->engine);
-    crew_fetch_add(&run->engine->running_on_callers, 1, relaxed);
-    crew_run_here(run->node);
-}
-
-static void finish_callers_run(void *arg)
-{
-    callers_run *run = arg;
-    crew_fetch_sub(&run->engine->running_on_callers, 1, relaxed);
-    crew_engine_release(run->engine);
-}
-
-static void run_on_caller(crew_engine *engine, crew_node *node)
-{
-    callers_run run = {engine, node};
-    crew_os_guard(begin_callers_run, finish_callers_run, &run);
-    finish_callers_run(&run);
-}
-
 /* Whoever pops the slot waits for the node's lock, so the task cannot start before this is done. */
 static inline void dispatch_node(crew_submission *submission)
 {
@@ -125,7 +99,7 @@ static inline void dispatch_node(crew_submission *submission)
         crew_node_unlock(node);
         break;
     case CREW_TO_CALLER:
-        run_on_caller(submission->request.engine, node);
+        crew_run_on_caller(submission->request.engine, node);
         break;
     case CREW_TO_DISCARD:
         crew_drop(node, CREW_TASK_DISCARDED, 0);
@@ -136,12 +110,19 @@ static inline void dispatch_node(crew_submission *submission)
     }
 }
 
-void crew_dispatch(crew_submission *submission)
+static inline void dispatch(crew_submission *submission)
 {
     if (submission->node)
         dispatch_node(submission);
     if (submission->request.must_summon)
         crew_summon_and_release(submission->request.engine);
+}
+
+crew_status crew_dispatch_if_admitted(crew_submission *submission, crew_status status)
+{
+    if (status == CREW_OK)
+        dispatch(submission);
+    return status;
 }
 
 crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_duration delay,
@@ -172,11 +153,9 @@ CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, c
         return crew_overflow_submission(submission);
     if (status == CREW_FULL)
         status = crew_admit_by(request, wait);
-    if (status == CREW_OK)
-        crew_dispatch(submission);
-    /* If the runners are waiting for this CPU, a deeper backlog would only need fresh pages. */
-    if (request->runs_ahead && !crew_innermost_runner)
-        crew_os_yield();
+    crew_dispatch_if_admitted(submission, status);
+    if (wait == CREW_BY_POLICY)
+        crew_give_way(request->lead);
     return status;
 }
 
@@ -195,7 +174,11 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
         return status;
     crew_engine *engine = executor->engine;
     crew_submission submission = {
-        .request = {engine, crew_shard_for(engine, task->priority), {task->run, task->arg}, false, false},
+        .request = {engine,
+                    crew_shard_for(engine, task->priority),
+                    {task->run, task->arg},
+                    false,
+                    CREW_NO_LEAD},
         .executor = executor,
         .task = task,
         .is_sampled = crew_draw_sample(engine),
@@ -212,7 +195,7 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
     }
 
     if (!is_timer(task) && crew_push_on_credit(&submission.request, CREW_WITHIN_BOUND)) {
-        crew_dispatch(&submission);
+        dispatch(&submission);
         return CREW_OK;
     }
     status = submit_slowly(&submission, wait);
@@ -252,6 +235,19 @@ CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *executor, crew_ru
     return run ? crew_submit_imported(executor, &task, CREW_BY_POLICY, NULL) : CREW_INVALID;
 }
 
+CREW_OUT_OF_LINE static crew_status post_without_credit(crew_executor *executor, crew_run_fn *run,
+                                                        void *arg, crew_shard *shard)
+{
+    crew_engine *engine = executor->engine;
+    if (!crew_is_still_full(engine))
+        return post_slowly(executor, run, arg);
+    crew_task task = {.run = run, .arg = arg};
+    crew_submission submission = {{engine, shard, {run, arg}, false, CREW_NO_LEAD}, executor, &task,
+                                  .node = NULL};
+    crew_status status = crew_overflow_submission(&submission);
+    return status == CREW_OK ? CREW_OK : crew_refuse(engine, submission.node, status);
+}
+
 CREW_OUT_OF_LINE static crew_status summon_for_post(crew_engine *engine)
 {
     crew_summon_and_release(engine);
@@ -265,7 +261,11 @@ crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
         return post_slowly(executor, run, arg);
     crew_engine *engine = executor->engine;
     crew_shard *shard = crew_known_shard(engine);
-    if (crew_unlikely(!shard || !crew_lock_at_once(&shard->lock)))
+    if (crew_unlikely(!shard))
+        return post_slowly(executor, run, arg);
+    if (crew_is_out_of_credit(engine, shard))
+        return post_without_credit(executor, run, arg, shard);
+    if (crew_unlikely(!crew_lock_at_once(&shard->lock)))
         return post_slowly(executor, run, arg);
     if (crew_unlikely(crew_load(&shard->credit, relaxed) == 0 ||
                       !crew_fifo_has_room(&shard->fifo) || !crew_passes_over_task(engine))) {

@@ -43,8 +43,11 @@ crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_durati
 /* Counts a refusal, frees the node if there is one, and returns status. */
 crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status);
 
-/* Sends an accepted task along its route, and unlocks its node. */
-void crew_dispatch(crew_submission *submission);
+/* If status is CREW_OK, sends the task along its route and unlocks its node. Returns status. */
+crew_status crew_dispatch_if_admitted(crew_submission *submission, crew_status status);
+
+/* Needs the mutex. */
+void crew_set_overflow_policy(crew_engine *engine, const crew_config *config);
 
 /* Applies the overflow policy to a task that found the engine full, and dispatches it unless it is
  * refused. */

@@ -30,13 +30,9 @@ static void consider_sweeping(crew_engine *engine)
         crew_sweep_stale_slots(engine);
 }
 
-void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending)
+CREW_IN_LINE void tally_and_unlock(crew_engine *engine, crew_shard *shard, unsigned events,
+                                   crew_ending ending)
 {
-    crew_engine *engine = crew_engine_of(host);
-    crew_shard *shard = crew_own_shard(engine);
-    if (crew_unlikely(ending == CREW_TASK_DIED || ending == CREW_TASK_EXPIRED))
-        crew_fetch_add(ending == CREW_TASK_DIED ? &engine->died : &engine->expired, 1, release);
-    crew_lock(&shard->lock);
     crew_shard_count(shard, events, ending);
     bool looks_for_stale = (events & CREW_TALLY_STALE) && ++shard->stale_since_look == 0;
     uint32_t flags = crew_flags(engine);
@@ -53,6 +49,28 @@ void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending endin
         crew_review(engine);
         crew_engine_release(engine);
     }
+}
+
+void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending)
+{
+    crew_engine *engine = crew_engine_of(host);
+    crew_shard *shard = crew_own_shard(engine);
+    if (crew_unlikely(ending == CREW_TASK_DIED || ending == CREW_TASK_EXPIRED))
+        crew_fetch_add(ending == CREW_TASK_DIED ? &engine->died : &engine->expired, 1, release);
+    crew_lock(&shard->lock);
+    tally_and_unlock(engine, shard, events, ending);
+}
+
+bool crew_tally_new_task(crew_engine *engine, unsigned events, crew_ending ending)
+{
+    crew_shard *shard = crew_own_shard(engine);
+    crew_lock(&shard->lock);
+    if (crew_refuses_new_tasks(engine)) {
+        crew_unlock(&shard->lock);
+        return false;
+    }
+    tally_and_unlock(engine, shard, CREW_TALLY_ACCEPT | events, ending);
+    return true;
 }
 
 /* A task enters before it settles, so with the settlings read first the sums cannot meet early. */
@@ -82,6 +100,14 @@ uint64_t crew_count_freed(const crew_engine *engine)
     crew_for_each_shard (shard, engine)
         freed += crew_load(&shard->completed, acquire) + crew_load(&shard->freed, acquire);
     return freed;
+}
+
+size_t crew_count_on_callers(const crew_engine *engine)
+{
+    unsigned count = 0;
+    crew_for_each_shard (shard, engine)
+        count += crew_load(&shard->on_callers, relaxed);
+    return (uint16_t)count > INT16_MAX ? 0 : (uint16_t)count;
 }
 
 size_t crew_count_held(const crew_engine *engine)
@@ -137,7 +163,7 @@ crew_status crew_get_stats_sized(crew_executor *executor, crew_stats *stats, siz
     if (engine->kind->count_threads)
         engine->kind->count_threads(engine, &now);
     crew_mutex_unlock(&engine->mutex);
-    now.active += crew_load(&engine->running_on_callers, relaxed);
+    now.active += crew_count_on_callers(engine);
     crew_copy_sized(stats, size, &now, sizeof now);
     return CREW_OK;
 }

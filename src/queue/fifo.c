@@ -84,7 +84,7 @@ size_t crew_fifo_push_many(crew_fifo *fifo, const crew_slot *slots, size_t count
         crew_slot *at = &fifo->tail->slots[fifo->tail_index];
         memcpy(at, slots + pushed, part * sizeof *slots);
         crew_prefetch_lines(at, crew_max(part * sizeof *at, CREW_FIFO_LOOKAHEAD),
- part * sizeof *at + CREW_FIFO_LOOKAHEAD);
+                            part * sizeof *at + CREW_FIFO_LOOKAHEAD);
         fifo->tail_index += (uint32_t)part;
         crew_count(&fifo->length, part);
         pushed += part;

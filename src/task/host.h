@@ -20,7 +20,9 @@ enum {
     CREW_TALLY_SETTLE = 1 << 3, /* the host may now be idle, and so destroyed: the last touch */
     CREW_TALLY_STALE = 1 << 4,  /* a task left the queue, but the slot that points to it did not */
     CREW_TALLY_PURGE = 1 << 5,  /* such a slot has gone */
-    CREW_TALLY_END = 1 << 6     /* a task ended as `ending` says */
+    CREW_TALLY_END = 1 << 6,    /* a task ended as `ending` says */
+    CREW_TALLY_ON_CALLER = 1 << 7, /* a task starts to run on its submitter */
+    CREW_TALLY_OFF_CALLER = 1 << 8
 };
 
 typedef struct crew_host_ops {

@@ -55,7 +55,8 @@ crew_node *crew_node_persist(const crew_node *node)
     crew_task task = crew_node_describe(node);
     crew_node *copy = crew_node_create(&task, node->host, CREW_PLAIN, sizeof *copy);
     if (copy)
-        crew_node_change(copy, 0, CREW_NODE_PLACED | CREW_NODE_ENTERED);
+        crew_node_change(copy, 0,
+                         crew_load(&node->word, relaxed) & (CREW_NODE_PLACED | CREW_NODE_ENTERED));
     return copy;
 }
 

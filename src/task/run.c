@@ -2,14 +2,6 @@
 
 #include "task/stop.h"
 
-void crew_run_open(crew_run *run, crew_host *host, bool serves)
-{
-    *run = (crew_run){0};
-    crew_scope_enter(&run->scope, host, NULL);
-    run->scope.is_run = true;
-    run->scope.serves = serves;
-}
-
 /* Call it once no other thread can reach the frame through the node. */
 static void reset_frame(crew_run *run)
 {
@@ -17,6 +9,18 @@ static void reset_frame(crew_run *run)
     run->touched = run->learned = run->ends_series = false;
     run->outcome = (crew_outcome){0};
     crew_store(&run->signal, 0, relaxed);
+}
+
+void crew_run_open(crew_run *run, crew_host *host, bool serves)
+{
+    crew_scope_enter(&run->scope, host, NULL);
+    run->scope.is_run = true;
+    run->scope.serves = serves;
+    run->stage = CREW_BETWEEN_RUNS;
+    run->owes_settling = run->listening = false;
+    run->wake = NULL;
+    run->ending.next = CREW_NO_STEP;
+    reset_frame(run);
 }
 
 /* Takes a locked node, and unlocks it. Returns false if it was dropped instead. */
