@@ -1,6 +1,7 @@
 #include <crew/continuation.h>
 
 #include "pool/submit.h"
+#include "task/create.h"
 #include "task/end.h"
 #include "task/group.h"
 #include "task/run.h"
@@ -18,7 +19,7 @@ static void trigger_continuation(crew_node *node, const crew_outcome *outcome)
 static void continue_after(crew_follower *follower, const crew_outcome *outcome)
 {
     crew_node *node = &crew_container_of(follower, crew_continuation, follower)->timed.node;
-    crew_node_prefetch_later(node);
+    crew_node_prefetch_later(node, node->traits.has_extras, sizeof(crew_continuation));
     crew_node_lock(node);
     crew_node_change(node, CREW_HELD_BY_TRIGGER, 0);
     if (crew_node_phase(node) == CREW_PENDING)
@@ -66,7 +67,7 @@ crew_status crew_future_then_sized(crew_future *future, crew_executor *executor,
         crew_node_change(node, 0, CREW_HELD_BY_USER);
         *next = node;
     }
-    if ((node->group && !crew_group_join(node)) || condemned)
+    if ((crew_node_group(node) && !crew_group_join(node)) || condemned)
         crew_drop(node, CREW_TASK_CANCELLED, 0);
     else
         attach_continuation(node, future);
@@ -76,7 +77,7 @@ crew_status crew_future_then_sized(crew_future *future, crew_executor *executor,
 const crew_outcome *crew_previous_outcome(void)
 {
     const crew_run *run = crew_current_run();
-    if (!run || run->scope.node->shape != CREW_CONTINUATION)
+    if (!run || run->scope.node->traits.shape != CREW_CONTINUATION)
         return NULL;
     return &crew_as_continuation(run->scope.node)->previous_outcome;
 }

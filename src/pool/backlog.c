@@ -6,7 +6,7 @@
 /* A series would lose all its runs to come, and not just the one that is queued. */
 static bool is_evictable(crew_slot slot)
 {
-    return crew_slot_is_node(slot) ? ((crew_node *)slot.arg)->shape != CREW_SERIES
+    return crew_slot_is_node(slot) ? ((crew_node *)slot.arg)->traits.shape != CREW_SERIES
                                    : !crew_slot_is_errand(slot);
 }
 

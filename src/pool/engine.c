@@ -22,6 +22,7 @@ static const crew_host_ops engine_host_ops = {
     .stop_clock = crew_timed_stop_clock,
     .repeat = crew_series_repeat,
     .withdraw = crew_agenda_withdraw,
+    .cancel = crew_agenda_cancel,
 };
 
 void crew_run_errand(void *errand)

@@ -3,6 +3,7 @@
 #include "pool/caller.h"
 #include "pool/submit.h"
 #include "pool/tally.h"
+#include "task/create.h"
 #include "task/end.h"
 #include "task/scope.h"
 

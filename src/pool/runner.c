@@ -5,6 +5,7 @@
 #include "pool/backlog.h"
 #include "pool/lifecycle.h"
 #include "pool/sampling.h"
+#include "timer/timed.h"
 
 enum { LOCK_TRIES = 16, PREFETCH_DISTANCE = 16, WHOLE_HAUL = 8 };
 
@@ -32,12 +33,14 @@ CREW_OUT_OF_LINE static bool review_pace(crew_runner *runner)
     return is_round;
 }
 
-/* The nodes that are coming up are in their submitter's cache. */
-static inline void prefetch_node_at(const crew_shard *home, unsigned distance)
+/* The nodes that are coming up are in their submitter's cache, and are likely to be alike. */
+static inline void prefetch_node_at(const crew_shard *home, unsigned distance, crew_slot taken)
 {
+    const crew_node *like = taken.arg;
     const crew_slot *later = crew_fifo_peek(&home->fifo, distance);
     if (later && crew_slot_is_node(*later))
-        crew_node_prefetch(later->arg);
+        crew_node_prefetch((uintptr_t)later->arg, like->traits.has_extras,
+                           crew_node_is_timed(like) ? sizeof(crew_timed) : sizeof *like);
 }
 
 CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *slot)
@@ -49,7 +52,7 @@ CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *
     if (!crew_fifo_pop(&home->fifo, slot))
         return false;
     if (crew_slot_is_node(*slot))
-        prefetch_node_at(home, PREFETCH_DISTANCE - 1);
+        prefetch_node_at(home, PREFETCH_DISTANCE - 1, *slot);
     return true;
 }
 
@@ -116,14 +119,15 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     }
     if (hauls)
         runner->home->fresh = 0;
-    bool empties = taken && length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
+    bool empties =
+        taken && length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
     crew_pace_note_take(&runner->pace, empties ? victim : NULL, taken && !crew_slot_is_node(*slot));
     crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
     if (!hauls)
         return taken;
     for (unsigned ahead = 0; taken && crew_slot_is_node(*slot) && ahead < PREFETCH_DISTANCE;
          ahead++)
-        prefetch_node_at(runner->home, ahead);
+        prefetch_node_at(runner->home, ahead, *slot);
     /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
     bool must_summon = taken && crew_needs_summons(engine);
     crew_unlock(&runner->home->lock);
@@ -297,7 +301,7 @@ CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slo
         runner->owed = CREW_TALLY_PURGE;
         return;
     }
-    announce_run(runner, node ? node->name : NULL);
+    announce_run(runner, node ? crew_node_name(node) : NULL);
     if (crew_unlikely((flags & CREW_TRACING) || (node && node->queued_at != 0)))
         run_timed_slot(runner, slot);
     else

@@ -23,7 +23,7 @@ void crew_update_tracing(crew_engine *engine, crew_observer *observer)
 
 void crew_start_stopwatch(crew_stopwatch *watch, const crew_node *node)
 {
-    const char *name = node && node->name ? node->name : "";
+    const char *name = node && crew_node_name(node) ? crew_node_name(node) : "";
     size_t length = crew_fitting_length(name, sizeof watch->name - 1);
     memcpy(watch->name, name, length);
     watch->name[length] = '\0';

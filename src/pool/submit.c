@@ -4,6 +4,7 @@
 #include "os/sized.h"
 #include "pool/caller.h"
 #include "pool/runner.h"
+#include "task/create.h"
 #include "task/end.h"
 #include "task/group.h"
 #include "timer/timed.h"
@@ -87,7 +88,7 @@ static inline void dispatch_node(crew_submission *submission)
     crew_node *node = submission->node;
     if (submission->route == CREW_TO_QUEUE)
         crew_mark_queued(node, submission->is_sampled);
-    if (node->group && !crew_group_join(node))
+    if (crew_node_group(node) && !crew_group_join(node))
         submission->route = CREW_TO_CANCEL;
 
     switch (submission->route) {
@@ -242,8 +243,8 @@ CREW_OUT_OF_LINE static crew_status post_without_credit(crew_executor *executor,
     if (!crew_is_still_full(engine))
         return post_slowly(executor, run, arg);
     crew_task task = {.run = run, .arg = arg};
-    crew_submission submission = {{engine, shard, {run, arg}, false, CREW_NO_LEAD}, executor, &task,
-                                  .node = NULL};
+    crew_submission submission = {
+        {engine, shard, {run, arg}, false, CREW_NO_LEAD}, executor, &task, .node = NULL};
     crew_status status = crew_overflow_submission(&submission);
     return status == CREW_OK ? CREW_OK : crew_refuse(engine, submission.node, status);
 }

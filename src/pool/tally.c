@@ -150,6 +150,7 @@ crew_status crew_get_stats_sized(crew_executor *executor, crew_stats *stats, siz
     crew_agenda_counts agenda = crew_agenda_count(&engine->agenda);
     now.scheduled = agenda.waiting;
     now.accepted = agenda.accepted;
+    now.cancelled += agenda.cancelled;
     crew_for_each_shard (shard, engine)
         now.accepted += crew_load(&shard->accepted, acquire);
 

@@ -1,55 +1,29 @@
-/* For each shape, a thread keeps up to two bundles of nodes, and trades whole bundles through a few
- * shared shelves. The shelves need no lock, so a forked child can go on using them.
- *
- * Nodes come out in the reverse of the order that they went in. Each therefore knows which will be
- * made a few after it, and whoever goes through tasks in order can fetch that one early.
- */
 #include "task/cache.h"
 
-enum { BUNDLE_SIZE = 64, SHELVES = 24, HINT_DISTANCE = 16 };
+enum { BUNDLE_SIZE = CREW_SLAB_NODES, SHELVES = 24 };
 
-typedef struct node_stock {
-    crew_node *loose;  /* at most a bundle */
-    crew_node *bundle; /* a whole one, or NULL */
-    unsigned loose_count;
-} node_stock;
-
-static _Atomic(crew_node *) shelves[CREW_HEAP_SHAPES][SHELVES];
+/* They need no lock, so a forked child can go on using them. */
+static _Atomic(crew_node *) shelves[CREW_NODE_CLASSES][SHELVES];
 static atomic_size_t cache_users;
 
-static CREW_THREAD_LOCAL struct {
-    node_stock stocks[CREW_HEAP_SHAPES];
-    unsigned most_loose; /* 0 until the thread is sure to empty its cache when it exits */
-    unsigned given;
-    crew_node *latest_given[HINT_DISTANCE];
-} own_cache;
-
-static void free_bundle(crew_node *node)
-{
-    while (node) {
-        crew_node *next = node->next_unused;
-        crew_os_free(node);
-        node = next;
-    }
-}
+CREW_THREAD_LOCAL crew_node_cache crew_own_cache;
 
 static void empty_own_cache(void *unused)
 {
     (void)unused;
-    for (int shape = 0; shape < CREW_HEAP_SHAPES; shape++) {
-        free_bundle(own_cache.stocks[shape].loose);
-        free_bundle(own_cache.stocks[shape].bundle);
-        own_cache.stocks[shape] = (node_stock){0};
+    for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++) {
+        crew_slab_give(crew_own_cache.loose[node_class]);
+        crew_slab_give(crew_own_cache.bundles[node_class]);
     }
-    own_cache.most_loose = 0;
+    crew_own_cache = (crew_node_cache){0};
 }
 
 static void empty_shelves(void)
 {
-    for (int shape = 0; shape < CREW_HEAP_SHAPES; shape++)
+    for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++)
         for (int i = 0; i < SHELVES; i++)
-            if (crew_load(&shelves[shape][i], seq_cst))
-                free_bundle(crew_swap(&shelves[shape][i], NULL, acquire));
+            if (crew_load(&shelves[node_class][i], seq_cst))
+                crew_slab_give(crew_swap(&shelves[node_class][i], NULL, acquire));
 }
 
 static bool may_keep_nodes(void)
@@ -58,14 +32,14 @@ static bool may_keep_nodes(void)
         empty_own_cache(NULL);
         return false;
     }
-    if (own_cache.most_loose == 0 && crew_os_at_thread_exit(empty_own_cache))
-        own_cache.most_loose = BUNDLE_SIZE;
-    return own_cache.most_loose > 0;
+    if (crew_own_cache.most_loose == 0 && crew_os_at_thread_exit(empty_own_cache))
+        crew_own_cache.most_loose = BUNDLE_SIZE;
+    return crew_own_cache.most_loose > 0;
 }
 
-static void shelve(crew_node *bundle)
+static void shelve(unsigned node_class, crew_node *bundle)
 {
-    _Atomic(crew_node *) *shelf = shelves[bundle->shape];
+    _Atomic(crew_node *) *shelf = shelves[node_class];
     for (int i = 0; i < SHELVES; i++) {
         crew_node *empty = NULL;
         if (!crew_load(&shelf[i], relaxed) &&
@@ -75,77 +49,61 @@ static void shelve(crew_node *bundle)
             return;
         }
     }
-    free_bundle(bundle);
+    crew_slab_give(bundle);
 }
 
-/* Allocating several at once spares the next takes this search, and gives them their hints. */
-static void stock_new_nodes(node_stock *stock, size_t size)
+bool crew_cache_restock(unsigned node_class, size_t size)
 {
-    crew_node *made[BUNDLE_SIZE / 2];
-    unsigned wanted = may_keep_nodes() ? BUNDLE_SIZE / 2 : 1;
-    unsigned count = 0;
-    while (count < wanted && (made[count] = crew_os_allocate(size)))
-        count++;
-    for (unsigned i = count; i-- > 0;) {
-        made[i]->made_later = made[crew_min(i + HINT_DISTANCE, count - 1)];
-        made[i]->next_unused = stock->loose;
-        stock->loose = made[i];
-    }
-    stock->loose_count = count;
+    bool may_keep = may_keep_nodes();
+    crew_node *chain = crew_own_cache.bundles[node_class];
+    crew_own_cache.bundles[node_class] = NULL;
+    for (int i = SHELVES - 1; may_keep && !chain && i >= 0; i--)
+        if (crew_load(&shelves[node_class][i], relaxed))
+            chain = crew_swap(&shelves[node_class][i], NULL, acquire); /* pairs with shelve */
+    unsigned count = BUNDLE_SIZE;
+    if (!chain)
+        chain = crew_slab_take(node_class, size, !may_keep, &count);
+    crew_own_cache.loose[node_class] = chain;
+    crew_own_cache.loose_counts[node_class] = (uint8_t)(chain ? count : 0);
+    return chain;
 }
 
-CREW_OUT_OF_LINE static bool restock(crew_shape shape, size_t size)
+static inline void keep_node(unsigned node_class, crew_node *node)
 {
-    node_stock *stock = &own_cache.stocks[shape];
-    crew_node *bundle = stock->bundle;
-    stock->bundle = NULL;
-    for (int i = SHELVES - 1; !bundle && i >= 0; i--)
-        if (crew_load(&shelves[shape][i], relaxed) && may_keep_nodes())
-            bundle = crew_swap(&shelves[shape][i], NULL, acquire); /* pairs with shelve */
-    stock->loose = bundle;
-    stock->loose_count = bundle ? BUNDLE_SIZE : 0;
-    if (!bundle)
-        stock_new_nodes(stock, size);
-    return stock->loose;
+    crew_node_cache *cache = &crew_own_cache;
+    uint32_t *earlier = &cache->latest_given[cache->given++ % CREW_HINT_DISTANCE];
+    node->made_later = (int32_t)(*earlier - (uint32_t)(uintptr_t)node);
+    *earlier = (uint32_t)(uintptr_t)node;
+    node->next_unused = cache->loose[node_class];
+    cache->loose[node_class] = node;
+    cache->loose_counts[node_class]++;
 }
 
-crew_node *crew_cache_take(crew_shape shape, size_t size)
+CREW_OUT_OF_LINE static void give_slowly(unsigned node_class, crew_node *node)
 {
-    node_stock *stock = &own_cache.stocks[shape];
-    if (crew_unlikely(!stock->loose) && !restock(shape, size))
-        return NULL;
-    crew_node *node = stock->loose;
-    stock->loose = node->next_unused;
-    stock->loose_count--;
-    crew_prefetch_lines(node->made_later, 0, size + 63);
-    return node;
-}
-
-CREW_OUT_OF_LINE static bool make_room_in_stock(node_stock *stock)
-{
-    if (!may_keep_nodes())
-        return false;
-    if (stock->loose_count == BUNDLE_SIZE) {
-        if (stock->bundle)
-            shelve(stock->bundle);
-        *stock = (node_stock){.bundle = stock->loose};
-    }
-    return true;
-}
-
-void crew_cache_give(crew_node *node)
-{
-    node_stock *stock = &own_cache.stocks[node->shape];
-    if (crew_unlikely(stock->loose_count >= own_cache.most_loose) && !make_room_in_stock(stock)) {
-        crew_os_free(node);
+    crew_node_cache *cache = &crew_own_cache;
+    if (!may_keep_nodes()) {
+        node->next_unused = NULL;
+        crew_slab_give(node);
         return;
     }
-    crew_node **earlier = &own_cache.latest_given[own_cache.given++ % HINT_DISTANCE];
-    node->made_later = *earlier;
-    *earlier = node;
-    node->next_unused = stock->loose;
-    stock->loose = node;
-    stock->loose_count++;
+    if (cache->loose_counts[node_class] == BUNDLE_SIZE) {
+        if (cache->bundles[node_class])
+            shelve(node_class, cache->bundles[node_class]);
+        cache->bundles[node_class] = cache->loose[node_class];
+        cache->loose[node_class] = NULL;
+        cache->loose_counts[node_class] = 0;
+    }
+    keep_node(node_class, node);
+}
+
+void crew_node_free(crew_node *node)
+{
+    unsigned node_class = crew_node_class((crew_shape)node->traits.shape, node->traits.has_extras);
+    if (crew_likely(crew_own_cache.loose_counts[node_class] < crew_own_cache.most_loose))
+        keep_node(node_class, node);
+    else
+        give_slowly(node_class, node);
 }
 
 void crew_cache_open(void)

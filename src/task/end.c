@@ -26,7 +26,28 @@ static inline void call_ending_callbacks(crew_ending_steps *steps)
     }
 }
 
-/* The future and the group become ready under one lock, so whoever sees either sees both. */
+/* Needs the lock. The future and the group become ready under it, so whoever sees either sees both.
+ */
+static inline void make_ready(crew_node *node, const crew_outcome *outcome)
+{
+    node->code = outcome->code;
+    node->value = outcome->value;
+    crew_node_set_ending(node, CREW_READY, outcome->ending);
+    if (crew_node_group(node))
+        crew_group_leave(node);
+}
+
+/* The whole ending of a locked node with no callback or follower, which it unlocks. As nothing can
+ * end the thread or nest here, no steps are recorded. */
+static inline void end_silently(crew_node *node, const crew_outcome *outcome)
+{
+    if (crew_node_group(node) && outcome->ending != CREW_TASK_SUCCEEDED)
+        crew_group_note_failure(crew_node_group(node), outcome);
+    make_ready(node, outcome);
+    crew_node_change(node, CREW_HELD_BY_LIFE, 0);
+    crew_node_unlock_and_wake(node);
+}
+
 static void publish_outcome(crew_ending_steps *steps)
 {
     crew_node *node = steps->scope.node;
@@ -34,15 +55,11 @@ static void publish_outcome(crew_ending_steps *steps)
     steps->scope.node = NULL;
     if (steps->lingers)
         crew_fetch_sub(&node->host->lingerers, 1, relaxed);
-    if (node->shape == CREW_TRANSIENT)
+    if (node->traits.shape == CREW_TRANSIENT)
         return;
     if (!steps->is_locked)
         crew_node_lock(node);
-    node->code = steps->outcome.code;
-    node->value = steps->outcome.value;
-    crew_node_set_ending(node, CREW_READY, steps->outcome.ending);
-    if (node->group)
-        crew_group_leave(node);
+    make_ready(node, &steps->outcome);
     for (crew_follower *follower = node->followers, *older; follower; follower = older) {
         older = follower->next;
         follower->next = steps->followers;
@@ -74,8 +91,9 @@ static inline void begin_ending(crew_ending_steps *steps, crew_node *node,
     steps->followers = NULL;
     steps->followed = NULL;
     own_endings.depth++;
-    if (node->group && outcome->ending != CREW_TASK_SUCCEEDED)
-        crew_group_note_failure(node->group, outcome); /* before a done that cancels the rest */
+    if (crew_node_group(node) && outcome->ending != CREW_TASK_SUCCEEDED)
+        crew_group_note_failure(crew_node_group(node),
+                                outcome); /* before a done that cancels the rest */
 }
 
 static inline void take_remaining_steps(void *arg)
@@ -110,16 +128,21 @@ static bool has_dropped_hook(const crew_node *node)
 /* Takes a locked node that has not run, and unlocks it. */
 static void end_without_run(crew_node *node, const crew_outcome *outcome)
 {
+    crew_host *host = node->host;
+    bool has_callback = node->done || has_dropped_hook(node);
+    if (!has_callback && !node->followers) {
+        if (node->traits.shape != CREW_TRANSIENT)
+            end_silently(node, outcome);
+        if (host)
+            crew_tally(host, CREW_TALLY_SETTLE);
+        return;
+    }
     crew_ending_steps steps;
     begin_ending(&steps, node, outcome);
     steps.next = has_dropped_hook(node) ? CREW_CALL_DROPPED : CREW_CALL_DONE;
-    steps.settles = node->host;
-    steps.is_locked = !node->done && !has_dropped_hook(node);
-    if (steps.is_locked && !node->followers) {
-        take_remaining_steps(&steps);
-        return;
-    }
-    if (!steps.is_locked)
+    steps.settles = host;
+    steps.is_locked = !has_callback;
+    if (has_callback)
         crew_node_unlock(node);
     crew_os_guard(take_remaining_steps, crew_end_rescue, &steps);
 }
@@ -142,18 +165,33 @@ static inline void end_sequels(bool had_deferred)
         crew_end_deferred();
 }
 
+CREW_OUT_OF_LINE static void end_with_callbacks(crew_ending_steps *steps, crew_node *node,
+                                                const crew_outcome *outcome, bool lingers)
+{
+    bool had_deferred = own_endings.first_deferred;
+    begin_ending(steps, node, outcome);
+    steps->lingers = lingers;
+    steps->is_locked = !node->done;
+    take_remaining_steps(steps);
+    end_sequels(had_deferred);
+}
+
 void crew_end(crew_ending_steps *steps, crew_node *node, const crew_outcome *outcome)
 {
     crew_host *host = node->host;
-    bool had_deferred = own_endings.first_deferred;
     bool frees = crew_node_has(node, CREW_NODE_PLACED);
-    begin_ending(steps, node, outcome);
-    steps->lingers = node->done && frees && crew_load(&host->counts_lingerers, relaxed);
-    if (steps->lingers)
+    bool lingers = node->done && frees && crew_load(&host->counts_lingerers, relaxed);
+    if (lingers)
         crew_fetch_add(&host->lingerers, 1, relaxed);
     host->ops->tally(host, CREW_TALLY_END | (frees ? CREW_TALLY_FREE : 0), outcome->ending);
-    take_remaining_steps(steps);
-    end_sequels(had_deferred);
+    if (node->traits.shape == CREW_TRANSIENT)
+        return;
+    if (!node->done)
+        crew_node_lock(node);
+    if (node->done || node->followers)
+        end_with_callbacks(steps, node, outcome, lingers);
+    else
+        end_silently(node, outcome);
 }
 
 void crew_end_promise(crew_node *node, const crew_outcome *outcome)
@@ -184,10 +222,21 @@ static void defer_ending(crew_node *node)
     own_endings.last_deferred = node;
 }
 
+/* A timer that nothing but its future can hear of need not keep its host busy while it ends. */
+static bool is_lone_timer(const crew_node *node)
+{
+    return crew_node_phase(node) == CREW_SCHEDULED && !node->done && !node->followers &&
+           !crew_node_group(node) && !has_dropped_hook(node);
+}
+
 void crew_drop(crew_node *node, crew_ending ending, int code)
 {
+    if (ending == CREW_TASK_CANCELLED && is_lone_timer(node) && node->host->ops->cancel(node)) {
+        end_silently(node, &(crew_outcome){ending, code, NULL});
+        return;
+    }
     bool defers = own_endings.depth >= (ending == CREW_TASK_DISCARDED ? 1 : DEEPEST_CANCEL);
-    if (defers && node->shape == CREW_TRANSIENT) {
+    if (defers && node->traits.shape == CREW_TRANSIENT) {
         crew_node *copy = crew_node_persist(node);
         defers = copy != NULL;
         node = copy ? copy : node;

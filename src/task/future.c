@@ -83,7 +83,7 @@ crew_status crew_future_wait_sized(crew_future *future, crew_duration timeout_ns
     crew_status status = CREW_OK;
     if (crew_node_is_ready(future)) {
         if (++own_row.ready > READY_BEFORE_FETCHING)
-            crew_node_prefetch_later(future);
+            crew_node_prefetch_later(future, false, sizeof *future);
     } else {
         status = await_node(future, timeout_ns);
     }

@@ -34,11 +34,9 @@ struct crew_group {
     crew_word changes; /* moves when the last member leaves, or a helper has something to do */
 };
 
-enum { GROUP_ROUND_MASK = 63 };
-
 static crew_node *first_member(const crew_link *list)
 {
-    return crew_container_of(list->next, crew_node, in_group);
+    return (crew_node *)(void *)(crew_container_of(list->next, crew_extras, in_group) + 1);
 }
 
 /* Needs both locks. */
@@ -49,7 +47,7 @@ static void end_joining_round(crew_group *group)
     crew_list_splice(&group->maybe_queued, &group->joining);
     group->members += group->joining_count;
     group->joining_count = 0;
-    group->round = group->joining_round = (group->round + 1) & GROUP_ROUND_MASK;
+    group->round = group->joining_round = (uint8_t)(group->round + 1);
 }
 
 static void take_in_joiners(crew_group *group)
@@ -62,7 +60,7 @@ static void take_in_joiners(crew_group *group)
 static void lock_group_for(crew_group *group, const crew_node *member)
 {
     crew_spin_lock(&group->lock);
-    if (member->group_round == group->round)
+    if (crew_extras_of(member)->group_round == group->round)
         take_in_joiners(group);
 }
 
@@ -131,21 +129,21 @@ crew_status crew_group_check(const crew_group *group)
 
 bool crew_group_join(crew_node *node)
 {
-    crew_group *group = node->group;
+    crew_group *group = crew_node_group(node);
     crew_spin_lock(&group->join_lock);
     bool open = !crew_load(&group->cancelled, relaxed);
-    node->group_round = group->joining_round;
+    crew_extras_of(node)->group_round = group->joining_round;
     group->joining_count++;
-    crew_list_append(&group->joining, &node->in_group);
+    crew_list_append(&group->joining, &crew_extras_of(node)->in_group);
     unlock_and_tell_helpers(group, crew_node_phase(node) == CREW_QUEUED);
     return open;
 }
 
 void crew_group_note_queued(crew_node *node)
 {
-    crew_group *group = node->group;
+    crew_group *group = crew_node_group(node);
     lock_group_for(group, node);
-    crew_list_move_to_end(&group->maybe_queued, &node->in_group);
+    crew_list_move_to_end(&group->maybe_queued, &crew_extras_of(node)->in_group);
     crew_spin_lock(&group->join_lock);
     crew_spin_unlock(&group->lock);
     unlock_and_tell_helpers(group, true);
@@ -161,9 +159,9 @@ void crew_group_note_failure(crew_group *group, const crew_outcome *outcome)
 
 void crew_group_leave(crew_node *node)
 {
-    crew_group *group = node->group;
+    crew_group *group = crew_node_group(node);
     lock_group_for(group, node);
-    crew_list_remove(&node->in_group);
+    crew_list_remove(&crew_extras_of(node)->in_group);
     group->members--;
     unlock_shrunken_group(group);
 }
@@ -197,9 +195,9 @@ static crew_node *find_member_to_help(crew_group *group)
             return NULL;
         crew_node *member = first_member(&group->maybe_queued);
         if (!crew_serves(member->host)) {
-            crew_list_move_to_end(&group->passed_over, &member->in_group);
+            crew_list_move_to_end(&group->passed_over, &crew_extras_of(member)->in_group);
         } else if (try_lock_member(group, member, &round)) {
-            crew_list_move_to_end(&group->not_queued, &member->in_group);
+            crew_list_move_to_end(&group->not_queued, &crew_extras_of(member)->in_group);
             if (crew_node_phase(member) == CREW_QUEUED)
                 return member;
             crew_node_unlock(member);
@@ -210,7 +208,7 @@ static crew_node *find_member_to_help(crew_group *group)
 static bool is_own_group(const crew_group *group)
 {
     for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer)
-        if (scope->node && scope->node->group == group)
+        if (scope->node && crew_node_group(scope->node) == group)
             return true;
     return false;
 }
@@ -289,11 +287,11 @@ static void cancel_remaining_members(void *arg)
         if (!try_lock_member(group, member, &round))
             continue;
         if (list == &group->maybe_queued && crew_node_phase(member) == CREW_STARTED) {
-            crew_list_move_to_end(&group->not_queued, &member->in_group);
+            crew_list_move_to_end(&group->not_queued, &crew_extras_of(member)->in_group);
             crew_node_unlock(member);
             continue;
         }
-        crew_list_move_to_end(&group->told_to_stop, &member->in_group);
+        crew_list_move_to_end(&group->told_to_stop, &crew_extras_of(member)->in_group);
         crew_spin_unlock(&group->lock);
         crew_cancel_locked(member);
         crew_spin_lock(&group->lock);

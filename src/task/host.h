@@ -43,6 +43,9 @@ typedef struct crew_host_ops {
     bool (*repeat)(crew_node *node);
     /* Takes the node out of the wheel and off the agenda. */
     void (*withdraw)(crew_node *node);
+    /* Withdraws a waiting timer and counts it cancelled, as the last touch of the host. Returns
+     * false, having done nothing, if the host is stopping and so must hear of each ending. */
+    bool (*cancel)(crew_node *node);
 } crew_host_ops;
 
 struct crew_host {

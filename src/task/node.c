@@ -1,51 +1,12 @@
 #include "task/node.h"
 
-#include "task/cache.h"
+#include "task/create.h"
 #include "task/group.h"
-
-static uint32_t newborn_word(void)
-{
-    return CREW_PENDING | CREW_NODE_LOCKED | CREW_HELD_BY_LIFE |
-           (uint32_t)crew_os_generation << CREW_NODE_GENERATION_SHIFT;
-}
-
-crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape shape, size_t size)
-{
-    crew_node *node = crew_cache_take(shape, size);
-    if (crew_unlikely(!node))
-        return NULL;
-    atomic_init(&node->word, newborn_word());
-    node->shape = shape & 7;
-    node->is_call = task->call != NULL;
-    node->repeat = task->repeat & 3;
-    node->stop_on_failure = task->stop_on_failure;
-    node->survives = task->survives_shutdown;
-    crew_node_set_priority(node, task->priority);
-    node->reruns_used = 0;
-    if (task->call)
-        node->call = task->call;
-    else
-        node->run = task->run;
-    node->arg = task->arg;
-    node->done = task->done;
-    node->host = host;
-    node->group = task->group;
-    node->followers = NULL;
-    node->retries = task->retries;
-    node->retries_used = 0;
-    node->name = task->name;
-    return node;
-}
-
-void crew_node_free(crew_node *node)
-{
-    crew_cache_give(node);
-}
 
 void crew_node_stand_in(crew_node *node, crew_host *host, crew_run_fn *run, void *arg,
                         crew_priority priority)
 {
-    *node = (crew_node){.shape = CREW_TRANSIENT, .run = run, .arg = arg, .host = host};
+    *node = (crew_node){.traits.shape = CREW_TRANSIENT, .run = run, .arg = arg, .host = host};
     crew_node_set_priority(node, priority);
     atomic_init(&node->word, CREW_HELD_BY_LIFE | CREW_NODE_PLACED | CREW_NODE_ENTERED);
 }
@@ -63,17 +24,17 @@ crew_node *crew_node_persist(const crew_node *node)
 crew_task crew_node_describe(const crew_node *node)
 {
     crew_task task = {
-        .run = node->is_call ? NULL : node->run,
-        .call = node->is_call ? node->call : NULL,
+        .run = node->traits.is_call ? NULL : node->run,
+        .call = node->traits.is_call ? node->call : NULL,
         .arg = node->arg,
         .done = node->done,
-        .name = node->name,
-        .group = node->group,
+        .name = crew_node_name(node),
+        .group = crew_node_group(node),
         .priority = crew_node_priority(node),
-        .retries = node->retries,
-        .repeat = (crew_repeat)node->repeat,
-        .stop_on_failure = node->stop_on_failure,
-        .survives_shutdown = node->survives,
+        .retries = node->traits.has_extras ? crew_extras_of(node)->retries : 0,
+        .repeat = (crew_repeat)node->traits.repeat,
+        .stop_on_failure = node->traits.stop_on_failure,
+        .survives_shutdown = node->traits.survives,
     };
     if (crew_node_is_timed(node))
         node->host->ops->describe(node, &task);
@@ -91,7 +52,7 @@ void crew_node_lock_contended(crew_node *node)
 void crew_node_unlock_queued(crew_node *node, bool must_summon)
 {
     crew_host *host = node->host;
-    if (node->group)
+    if (crew_node_group(node))
         crew_group_note_queued(node);
     for (crew_follower *follower = node->followers; follower; follower = follower->next)
         if (follower->on_queued)

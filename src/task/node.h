@@ -66,18 +66,20 @@ typedef struct crew_follower {
     void (*on_queued)(struct crew_follower *follower);
 } crew_follower;
 
+/* Constant once the task has been accepted. */
+typedef struct crew_node_traits {
+    uint8_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
+    uint8_t urgency : 2; /* its priority, counted from the lowest */
+    uint8_t has_extras : 1;
+} crew_node_traits;
+
+/* One cache line, which is all that most tasks take to the runner and back. */
 struct crew_future {
     crew_word word;
+    crew_node_traits traits;
+    uint16_t slab_offset;
 
-    /* Constant once it has been accepted, but for reruns_used, which is under the lock. */
-    struct {
-        uint8_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
-    };
-    struct { /* a byte of its own, as it is written after others can read the shape */
-        uint8_t urgency : 2;     /* its priority, counted from the lowest */
-        uint8_t group_round : 6; /* see group.c */
-    };
-    uint16_t reruns_used;
+    /* Constant. */
     union {
         crew_run_fn *run;
         crew_call_fn *call;
@@ -85,15 +87,9 @@ struct crew_future {
     void *arg;
     void (*done)(void *arg, const crew_outcome *outcome);
     crew_host *host; /* NULL for a promise */
-    crew_group *group;
 
     /* Under the lock until READY, and constant from then on. */
     crew_follower *followers; /* newest first */
-    unsigned retries;
-    union {
-        unsigned retries_used; /* before it ends */
-        int code;              /* DROPPED and READY */
-    };
     union {
         crew_duration queued_at;      /* QUEUED, if it is being timed */
         struct crew_run *current_run; /* STARTED */
@@ -101,18 +97,40 @@ struct crew_future {
         crew_node *next_unused;       /* in the cache */
         void *value;                  /* READY */
     };
-
-    const char *name;
     union {
-        crew_link in_group;    /* under the group's locks */
-        crew_node *made_later; /* without a group: only ever prefetched, and may dangle */
+        unsigned reruns_used; /* before it ends */
+        int code;             /* DROPPED and READY */
     };
+
+    int32_t made_later; /* the distance to a node that is only ever prefetched, and may be gone */
 };
 
-/* Makes a locked, PENDING node of `size` bytes, of which it sets only the crew_node. */
-crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape shape, size_t size);
+/* What only some tasks have. It lies just before the node. */
+typedef struct crew_extras {
+    crew_group *group;
+    const char *name;
+    unsigned retries;
+    unsigned retries_used; /* under the node's lock */
+    uint8_t group_round;   /* see group.c */
+    crew_link in_group;    /* under the group's locks */
+} crew_extras;
 
-/* Frees a node that no other thread has seen, or that has lost its last holder. */
+static inline crew_extras *crew_extras_of(const crew_node *node)
+{
+    return (crew_extras *)(void *)node - 1;
+}
+
+static inline crew_group *crew_node_group(const crew_node *node)
+{
+    return node->traits.has_extras ? crew_extras_of(node)->group : NULL;
+}
+
+static inline const char *crew_node_name(const crew_node *node)
+{
+    return node->traits.has_extras ? crew_extras_of(node)->name : NULL;
+}
+
+/* Frees a node that no other thread has seen, or that has lost its last holder. In cache.c. */
 void crew_node_free(crew_node *node);
 
 /* Makes a transient node. */
@@ -147,30 +165,37 @@ static inline bool crew_node_is_forked(const crew_node *node)
     return (crew_load(&node->word, relaxed) ^ generation) >> CREW_NODE_GENERATION_SHIFT;
 }
 
-static inline void crew_node_prefetch(const crew_node *node)
+/* Fetches the lines of a node that has the given layout. */
+static inline void crew_node_prefetch(uintptr_t node, bool has_extras, size_t size)
 {
-    crew_prefetch_lines(node, 0, 128);
+    if (has_extras)
+        crew_prefetch_lines((const void *)(node - sizeof(crew_extras)), 0, 0);
+    crew_prefetch_lines((const void *)node, 0, size - 1);
 }
 
-static inline void crew_node_prefetch_later(const crew_node *node)
+static inline void crew_node_prefetch_later(const crew_node *node, bool has_extras, size_t size)
 {
-    if (!node->group)
-        crew_prefetch_lines(node->made_later, 0, node->shape == CREW_PLAIN ? 128 : 192);
+    crew_node_prefetch((uintptr_t)node + (uintptr_t)(intptr_t)node->made_later, has_extras, size);
+}
+
+static inline unsigned crew_urgency_of(crew_priority priority)
+{
+    return (unsigned)(priority - CREW_PRIORITY_LOW);
 }
 
 static inline crew_priority crew_node_priority(const crew_node *node)
 {
-    return (crew_priority)(CREW_PRIORITY_LOW + node->urgency);
+    return (crew_priority)(CREW_PRIORITY_LOW + node->traits.urgency);
 }
 
 static inline void crew_node_set_priority(crew_node *node, crew_priority priority)
 {
-    node->urgency = (unsigned)(priority - CREW_PRIORITY_LOW) & 3;
+    node->traits.urgency = crew_urgency_of(priority) & 3;
 }
 
 static inline bool crew_node_is_timed(const crew_node *node)
 {
-    return node->shape != CREW_PLAIN && node->shape != CREW_TRANSIENT;
+    return node->traits.shape != CREW_PLAIN && node->traits.shape != CREW_TRANSIENT;
 }
 
 /* Needs no lock. If true, the outcome may be read. */

@@ -47,7 +47,7 @@ static void call_task(crew_run *run)
         hooks->before_task(hooks->context, &task);
     }
     run->stage = CREW_IN_TASK;
-    if (node->is_call)
+    if (node->traits.is_call)
         run->outcome.code = node->call(node->arg);
     else
         node->run(node->arg);
@@ -58,7 +58,7 @@ static crew_ending judge_run(crew_run *run)
     const crew_node *node = run->scope.node;
     if (run->outcome.code != 0)
         return crew_run_is_asked_to_stop(run) ? CREW_TASK_CANCELLED : CREW_TASK_FAILED;
-    return run->learned && !node->is_call ? CREW_TASK_CANCELLED : CREW_TASK_SUCCEEDED;
+    return run->learned && !node->traits.is_call ? CREW_TASK_CANCELLED : CREW_TASK_SUCCEEDED;
 }
 
 static bool went_wrong(const crew_run *run)
@@ -91,9 +91,10 @@ static bool spend_a_retry(crew_node *node, crew_ending ending)
             node->reruns_used++;
         return true;
     }
-    if (node->retries_used == node->retries)
+    if (!node->traits.has_extras ||
+        crew_extras_of(node)->retries_used == crew_extras_of(node)->retries)
         return false;
-    node->retries_used++;
+    crew_extras_of(node)->retries_used++;
     return true;
 }
 
@@ -117,7 +118,8 @@ static bool schedule_next_run(crew_run *run, crew_node *node)
     if (ending == CREW_TASK_DIED)
         return false;
     bool cancelled = crew_node_has(node, CREW_NODE_STOP);
-    if (!cancelled && (run->ends_series || (ending == CREW_TASK_FAILED && node->stop_on_failure)))
+    if (!cancelled &&
+        (run->ends_series || (ending == CREW_TASK_FAILED && node->traits.stop_on_failure)))
         return false;
     if (cancelled || !node->host->ops->repeat(node)) {
         run->outcome.ending = CREW_TASK_CANCELLED;
@@ -125,7 +127,9 @@ static bool schedule_next_run(crew_run *run, crew_node *node)
     }
     crew_tally(node->host, CREW_TALLY_FREE);
     crew_node_change(node, CREW_NODE_PLACED | CREW_NODE_ENTERED, 0);
-    node->retries_used = node->reruns_used = 0;
+    node->reruns_used = 0;
+    if (node->traits.has_extras)
+        crew_extras_of(node)->retries_used = 0;
     reset_frame(run);
     run->owes_settling = true;
     crew_node_unlock(node);
@@ -149,7 +153,7 @@ CREW_OUT_OF_LINE static next_step choose_next_step(crew_run *run, bool dying)
         if (!dying)
             return TASK_RUNS_AGAIN;
     }
-    if (node->shape == CREW_SERIES && schedule_next_run(run, node))
+    if (node->traits.shape == CREW_SERIES && schedule_next_run(run, node))
         return TASK_WAITS;
     if (crew_node_is_timed(node))
         node->host->ops->withdraw(node);
@@ -172,7 +176,7 @@ static inline bool follow_up_run(crew_run *run, bool dying)
     run->stage = CREW_BETWEEN_RUNS;
     next_step next = TASK_ENDS;
     if (crew_node_has(node, CREW_NODE_ARMED | CREW_NODE_LISTED) ||
-        (went_wrong(run) && node->shape != CREW_TRANSIENT))
+        (went_wrong(run) && node->traits.shape != CREW_TRANSIENT))
         next = choose_next_step(run, dying);
     if (next == TASK_RUNS_AGAIN) {
         reset_frame(run);
@@ -207,7 +211,8 @@ void crew_run_close(crew_run *run)
         crew_innermost_scope = &run->scope;
         if (run->stage != CREW_AFTER_TASK) {
             crew_run_stop_listening(run); /* a wake function may be looking at the node */
-            if (run->scope.node->shape == CREW_TRANSIENT && run->scope.host->reruns_after_death)
+            if (run->scope.node->traits.shape == CREW_TRANSIENT &&
+                run->scope.host->reruns_after_death)
                 keep_posted_task(run);
             report_run(run, true);
         }
@@ -265,6 +270,6 @@ void crew_set_result(void *value)
 void crew_stop_repeating(void)
 {
     crew_run *run = crew_current_run();
-    if (run && run->scope.node->shape == CREW_SERIES)
+    if (run && run->scope.node->traits.shape == CREW_SERIES)
         run->ends_series = true;
 }

@@ -20,7 +20,8 @@ crew_agenda_counts crew_agenda_count(crew_agenda *agenda)
 
 static bool ends_timers_like(const crew_agenda *agenda, const crew_node *node)
 {
-    return agenda->rules & (node->survives ? CREW_AGENDA_ENDS_SURVIVORS : CREW_AGENDA_ENDS_TIMERS);
+    return agenda->rules &
+           (node->traits.survives ? CREW_AGENDA_ENDS_SURVIVORS : CREW_AGENDA_ENDS_TIMERS);
 }
 
 /* A timer that is already due is as good as queued, so only shutdown_now ends it. */
@@ -28,11 +29,11 @@ static bool is_condemned(const crew_agenda *agenda, const crew_node *node, crew_
 {
     if (agenda->rules & CREW_AGENDA_ENDS_ALL)
         return true;
-    if (node->shape == CREW_CONTINUATION)
+    if (node->traits.shape == CREW_CONTINUATION)
         return agenda->rules & CREW_AGENDA_ENDS_CONTINUATIONS;
     if (!ends_timers_like(agenda, node))
         return false;
-    return node->shape == CREW_SERIES ||
+    return node->traits.shape == CREW_SERIES ||
            (crew_as_timed(node)->entry.deadline > now && !crew_node_has(node, CREW_NODE_OVERDUE));
 }
 
@@ -41,7 +42,7 @@ static void list_task(crew_agenda *agenda, crew_node *node)
     crew_list_append(&agenda->tasks, &crew_as_timed(node)->on_agenda);
     crew_node_change(node, 0, CREW_NODE_LISTED);
     agenda->counts.listed++;
-    agenda->counts.continuations += node->shape == CREW_CONTINUATION;
+    agenda->counts.continuations += node->traits.shape == CREW_CONTINUATION;
 }
 
 static void unlist_task(crew_agenda *agenda, crew_node *node)
@@ -49,13 +50,13 @@ static void unlist_task(crew_agenda *agenda, crew_node *node)
     crew_list_remove(&crew_as_timed(node)->on_agenda);
     crew_node_change(node, CREW_NODE_LISTED, 0);
     agenda->counts.listed--;
-    agenda->counts.continuations -= node->shape == CREW_CONTINUATION;
+    agenda->counts.continuations -= node->traits.shape == CREW_CONTINUATION;
 }
 
 static void start_waiting(crew_agenda *agenda, crew_node *node, crew_duration due)
 {
     agenda->counts.waiting++;
-    if (node->shape == CREW_CONTINUATION)
+    if (node->traits.shape == CREW_CONTINUATION)
         return;
     crew_node_set_phase(node, CREW_SCHEDULED);
     crew_ticker_arm(agenda->ticker, node, due);
@@ -64,10 +65,10 @@ static void start_waiting(crew_agenda *agenda, crew_node *node, crew_duration du
 crew_status crew_agenda_accept(crew_node *node, crew_duration delay, bool *condemned)
 {
     crew_agenda *agenda = node->host->agenda;
-    bool is_timer = node->shape != CREW_CONTINUATION;
+    bool is_timer = node->traits.shape != CREW_CONTINUATION;
     crew_duration now = is_timer ? crew_ticker_now(agenda->ticker) : 0;
     crew_duration due = crew_after(now, delay);
-    if (node->shape == CREW_SERIES)
+    if (node->traits.shape == CREW_SERIES)
         crew_as_series(node)->due = due;
 
     crew_ticker_lock(agenda->ticker);
@@ -89,7 +90,7 @@ void crew_agenda_note_queued(crew_node *node)
     crew_agenda *agenda = node->host->agenda;
     crew_ticker_lock(agenda->ticker);
     agenda->counts.waiting--;
-    if (node->shape != CREW_SERIES)
+    if (node->traits.shape != CREW_SERIES)
         unlist_task(agenda, node);
     crew_ticker_unlock(agenda->ticker);
 }
@@ -116,7 +117,7 @@ bool crew_agenda_reschedule(crew_node *node, crew_duration due)
         crew_ticker_arm(agenda->ticker, node, due);
     }
     crew_ticker_unlock(agenda->ticker);
-    if (allowed && node->shape == CREW_SERIES)
+    if (allowed && node->traits.shape == CREW_SERIES)
         crew_as_series(node)->due = due;
     return allowed;
 }
@@ -133,6 +134,15 @@ static void stop_following(crew_continuation *continuation)
     crew_node_unlock(previous);
 }
 
+static void strike_off(crew_agenda *agenda, crew_node *node)
+{
+    crew_ticker_disarm(agenda->ticker, node);
+    if (crew_node_has(node, CREW_NODE_LISTED)) {
+        agenda->counts.waiting -= crew_node_phase(node) < CREW_QUEUED;
+        unlist_task(agenda, node);
+    }
+}
+
 void crew_agenda_withdraw(crew_node *node)
 {
     if (crew_node_has(node, CREW_HELD_BY_TRIGGER))
@@ -141,12 +151,22 @@ void crew_agenda_withdraw(crew_node *node)
         return;
     crew_agenda *agenda = node->host->agenda;
     crew_ticker_lock(agenda->ticker);
-    crew_ticker_disarm(agenda->ticker, node);
-    if (crew_node_has(node, CREW_NODE_LISTED)) {
-        agenda->counts.waiting -= crew_node_phase(node) < CREW_QUEUED;
-        unlist_task(agenda, node);
-    }
+    strike_off(agenda, node);
     crew_ticker_unlock(agenda->ticker);
+}
+
+bool crew_agenda_cancel(crew_node *node)
+{
+    crew_agenda *agenda = node->host->agenda;
+    crew_ticker *ticker = agenda->ticker;
+    crew_ticker_lock(ticker);
+    bool is_running = agenda->rules == 0;
+    if (is_running) {
+        strike_off(agenda, node);
+        agenda->counts.cancelled++;
+    }
+    crew_ticker_unlock(ticker);
+    return is_running;
 }
 
 void crew_agenda_add_rules(crew_agenda *agenda, unsigned rules)
@@ -182,7 +202,8 @@ void crew_agenda_enforce_rules(crew_agenda *agenda)
             continue;
         }
         crew_ticker_unlock(ticker);
-        crew_drop(node, CREW_TASK_CANCELLED, node->shape == CREW_CONTINUATION ? CREW_SHUT_DOWN : 0);
+        crew_drop(node, CREW_TASK_CANCELLED,
+                  node->traits.shape == CREW_CONTINUATION ? CREW_SHUT_DOWN : 0);
         crew_ticker_lock(ticker);
     }
     crew_ticker_unlock(ticker);

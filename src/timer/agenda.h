@@ -21,6 +21,7 @@ typedef struct crew_agenda_counts {
     size_t continuations; /* of those listed */
     size_t waiting;       /* of those listed, the ones neither queued nor running */
     uint64_t accepted;
+    uint64_t cancelled; /* by crew_agenda_cancel */
 } crew_agenda_counts;
 
 typedef struct crew_agenda {
@@ -54,5 +55,6 @@ bool crew_agenda_schedule_again(crew_node *node, crew_duration due);
 bool crew_agenda_reschedule(crew_node *node, crew_duration due);
 
 void crew_agenda_withdraw(crew_node *node);
+bool crew_agenda_cancel(crew_node *node);
 
 #endif

@@ -6,7 +6,7 @@
 
 static crew_duration next_due_time(crew_series *series, crew_duration now)
 {
-    crew_repeat repeat = (crew_repeat)series->timed.node.repeat;
+    crew_repeat repeat = (crew_repeat)series->timed.node.traits.repeat;
     if (repeat == CREW_FIXED_DELAY)
         return crew_after(now, series->period);
     crew_duration latest_tick = series->due;
@@ -39,7 +39,7 @@ crew_status crew_future_get_schedule_sized(crew_future *future, crew_schedule *s
         crew_duration now = crew_ticker_now(future->host->agenda->ticker);
         progress.remaining = due == CREW_FOREVER ? CREW_FOREVER : crew_max(due - now, 0);
     }
-    if (future->shape == CREW_SERIES) {
+    if (future->traits.shape == CREW_SERIES) {
         progress.runs = crew_as_series(future)->runs;
         progress.missed = crew_as_series(future)->missed;
     }

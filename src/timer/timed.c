@@ -1,6 +1,7 @@
 #include "timer/timed.h"
 
 #include "os/deadline.h"
+#include "task/create.h"
 #include "task/end.h"
 #include "task/stop.h"
 #include "timer/agenda.h"
@@ -35,7 +36,7 @@ void crew_timed_describe(const crew_node *node, crew_task *task)
 {
     task->start_within = crew_as_timed(node)->start_within;
     task->time_limit = crew_as_timed(node)->time_limit;
-    if (node->shape == CREW_SERIES)
+    if (node->traits.shape == CREW_SERIES)
         task->period = crew_as_series(node)->period;
 }
 
@@ -75,7 +76,7 @@ bool crew_timed_start_clock(crew_node *node)
         else
             crew_timed_stop_clock(node);
     }
-    if (node->shape == CREW_SERIES)
+    if (node->traits.shape == CREW_SERIES)
         crew_as_series(node)->runs++;
     return true;
 }
@@ -88,7 +89,7 @@ void crew_timed_make_due(crew_node *node, crew_duration due)
         crew_agenda_note_queued(node);
         crew_timed_watch_wait(node, due);
         crew_node_unlock_queued(node, must_summon);
-    } else if (status == CREW_FULL && node->shape != CREW_CONTINUATION) {
+    } else if (status == CREW_FULL && node->traits.shape != CREW_CONTINUATION) {
         crew_node_change(node, 0, CREW_NODE_OVERDUE);
         set_alarm(node, crew_after(crew_ticker_now(ticker_of(node)), OUT_OF_MEMORY_PAUSE));
         crew_node_unlock(node);
@@ -106,7 +107,7 @@ void crew_timed_fire(crew_node *node)
     } else if (phase == CREW_QUEUED) {
         crew_drop(node, CREW_TASK_EXPIRED, 0);
     } else {
-        if (node->shape != CREW_SERIES)
+        if (node->traits.shape != CREW_SERIES)
             crew_node_change(node, 0, CREW_NODE_STOP);
         crew_stop_run_and_unlock(node);
     }

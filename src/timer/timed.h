@@ -26,9 +26,11 @@ typedef struct crew_series {
 
 typedef struct crew_continuation {
     crew_timed timed;
-    crew_follower follower;
     union {
-        crew_node *previous; /* while it is held by its trigger */
+        struct { /* while it is held by its trigger */
+            crew_follower follower;
+            crew_node *previous;
+        };
         crew_outcome previous_outcome;
     };
 } crew_continuation;

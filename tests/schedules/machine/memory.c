@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-enum { HISTORY = 4, MOST_LOCATIONS = 8192, INDEX_SIZE = 2 * MOST_LOCATIONS };
+enum { HISTORY = 4, MOST_LOCATIONS = 16384, INDEX_SIZE = 2 * MOST_LOCATIONS };
 
 /* A vector clock. Zero is before anything that a thread does. */
 typedef struct moment {
