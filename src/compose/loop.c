@@ -2,10 +2,10 @@
 
 #include "os/deadline.h"
 #include "os/sized.h"
+#include "pool/census.h"
 #include "pool/coverage.h"
 #include "pool/lifecycle.h"
 #include "pool/runner.h"
-#include "pool/tally.h"
 
 typedef struct loop_executor {
     crew_engine engine; /* its one occupant is the thread that is draining it */
@@ -229,7 +229,7 @@ crew_status crew_loop_run(crew_executor *loop, crew_duration timeout_ns)
     crew_duration deadline = crew_deadline(timeout_ns);
     /* The tasks that the bell rang for may all have been cancelled. */
     while ((status = await_loop_session(ours, true, deadline)) == CREW_OK) {
-        bool has_tasks = crew_count_queued(loop->engine) > 0;
+        bool has_tasks = crew_take_census(loop->engine).queued > 0;
         hold_loop_session(ours, run_waiting_slots, 0);
         if (has_tasks)
             break;

@@ -1,6 +1,7 @@
 #include "pool/admission.h"
 
 #include "os/spin.h"
+#include "pool/census.h"
 #include "pool/runner.h"
 #include "pool/tally.h"
 #include "task/stop.h"

@@ -1,8 +1,8 @@
 /* The thread that watches a pool and raises its alarms. It sleeps for as long as the pool does. */
 #include "os/deadline.h"
 #include "os/sized.h"
+#include "pool/census.h"
 #include "pool/pool.h"
-#include "pool/tally.h"
 
 #define LONGEST_PATROL (100 * CREW_MILLISECOND)
 #define SHORTEST_PATROL CREW_MILLISECOND
@@ -41,7 +41,7 @@ static void raise_alarm(crew_pool *pool, crew_alarm alarm)
 
 static uint64_t count_turned_away(const crew_engine *engine)
 {
-    return crew_load(&engine->rejected, relaxed) + crew_count_endings(engine, CREW_TASK_DISCARDED);
+    return crew_load(&engine->rejected, relaxed) + crew_take_census(engine).discarded;
 }
 
 /* A hand-off pool has no queue to fill, and an unbounded one cannot. */
@@ -52,7 +52,7 @@ static void check_queue_length(crew_pool *pool)
     if (percent == 0 || capacity == 0 || capacity == CREW_UNBOUNDED)
         return;
     size_t threshold = capacity / 100 * percent + (capacity % 100 * percent + 99) / 100;
-    size_t queued = crew_count_queued(&pool->engine);
+    size_t queued = crew_take_census(&pool->engine).queued;
     bool raises = queued >= threshold && !pool->watch.queue_is_high;
     pool->watch.queue_is_high = raises || (pool->watch.queue_is_high && queued > threshold / 2);
     if (raises)

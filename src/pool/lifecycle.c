@@ -3,7 +3,7 @@
 #include "os/deadline.h"
 #include "pool/admission.h"
 #include "pool/backlog.h"
-#include "pool/tally.h"
+#include "pool/census.h"
 #include "task/end.h"
 #include "task/stop.h"
 
@@ -257,7 +257,8 @@ static bool await_event(crew_engine *engine, awaited_event event, crew_duration 
 static bool settles_at_once(crew_engine *engine)
 {
     crew_mutex_lock(&engine->mutex);
-    bool all_have_ended = crew_count_held(engine) == 0 && crew_count_on_callers(engine) == 0;
+    crew_census census = crew_take_census(engine);
+    bool all_have_ended = crew_places_held(engine, &census) == 0 && census.on_callers == 0;
     crew_mutex_unlock(&engine->mutex);
     unsigned round = 0;
     for (int tries = 0; all_have_ended && tries < SETTLING_TRIES; tries++) {

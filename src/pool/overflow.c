@@ -55,7 +55,7 @@ static void read_overflow_policy(const crew_engine *engine, overflow_question *q
     }
 }
 
-static crew_overflow consult_handler(const crew_submission *submission)
+CREW_OUT_OF_LINE static crew_overflow consult_handler(const crew_submission *submission)
 {
     crew_engine *engine = submission->request.engine;
     overflow_question question = {.submission = submission};
@@ -96,7 +96,16 @@ static bool is_dropped_unseen(const crew_submission *submission)
     return !submission->node && !submission->request.engine->host.hooks->dropped;
 }
 
-static crew_status accept_unqueued(crew_submission *submission, bool runs)
+CREW_OUT_OF_LINE static crew_status accept_unqueued_node(crew_submission *submission, bool runs)
+{
+    if (!ensure_node(submission))
+        return CREW_NO_MEMORY;
+    submission->route = runs ? CREW_TO_CALLER : CREW_TO_DISCARD;
+    return crew_dispatch_if_admitted(
+        submission, crew_admit_unplaced(submission->request.engine, submission->node));
+}
+
+CREW_IN_LINE crew_status accept_unqueued(crew_submission *submission, bool runs)
 {
     crew_engine *engine = submission->request.engine;
     if (runs && !submission->node && !(crew_flags(engine) & CREW_HAS_RUN_HOOKS))
@@ -105,10 +114,7 @@ static crew_status accept_unqueued(crew_submission *submission, bool runs)
         return crew_tally_new_task(engine, CREW_TALLY_END | CREW_TALLY_SETTLE, CREW_TASK_DISCARDED)
                    ? CREW_OK
                    : CREW_SHUT_DOWN;
-    if (!ensure_node(submission))
-        return CREW_NO_MEMORY;
-    submission->route = runs ? CREW_TO_CALLER : CREW_TO_DISCARD;
-    return crew_dispatch_if_admitted(submission, crew_admit_unplaced(engine, submission->node));
+    return accept_unqueued_node(submission, runs);
 }
 
 typedef struct replacement {
@@ -134,7 +140,7 @@ static void drop_victim(void *arg)
 }
 
 /* The victim keeps its place until the new task is in, so that no other submit can take it. */
-static crew_status replace_oldest(crew_submission *submission)
+CREW_OUT_OF_LINE static crew_status replace_oldest(crew_submission *submission)
 {
     crew_request *request = &submission->request;
     if (is_dropped_unseen(submission) &&

@@ -29,6 +29,12 @@ bool crew_pace_close_window(crew_pace *pace, uint32_t flags);
 /* `stream` is the shard that a take has just emptied of several tasks, else NULL. */
 void crew_pace_note_take(crew_pace *pace, const crew_shard *stream, bool took_a_post);
 
+/* Refilling an empty home does all that a round is for. */
+static inline void crew_pace_note_round(crew_pace *pace)
+{
+    pace->last_round = pace->window_start;
+}
+
 static inline bool crew_pace_is_tiny(const crew_pace *pace)
 {
     return pace->batch >= CREW_TINY_TASK_BATCH;

@@ -4,9 +4,9 @@
 #include "os/sized.h"
 #include "pool/admission.h"
 #include "pool/backlog.h"
+#include "pool/census.h"
 #include "pool/config.h"
 #include "pool/submit.h"
-#include "pool/tally.h"
 #include "task/stop.h"
 
 #ifndef CREW_FEWEST_SHARDS
@@ -145,7 +145,8 @@ static void serve_full_queue(crew_pool *pool)
 {
     crew_engine *engine = &pool->engine;
     for (;;) {
-        size_t held = crew_count_held(engine);
+        crew_census census = crew_take_census(engine);
+        size_t held = crew_places_held(engine, &census);
         bool is_full = held > pool->threads && held >= engine->soft_limit;
         if (!is_full || engine->soft_limit == engine->hard_limit ||
             engine->state >= CREW_STOPPING || crew_pool_launch(pool) != CREW_OK)
@@ -164,7 +165,7 @@ crew_status crew_configure_sized(crew_executor *executor, const crew_config *con
     crew_engine *engine = executor->engine;
     crew_pool *pool = crew_pool_of(engine);
     crew_engine_retain(engine);
-    if (crew_count_queued(engine) < crew_count_slots(engine))
+    if (crew_take_census(engine).stale > 0)
         crew_sweep_stale_slots(engine); /* they are no reason to start threads */
     crew_mutex_lock(&engine->mutex);
     bool may_outgrow = ours.max_threads > pool->config.max_threads ||

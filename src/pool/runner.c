@@ -1,13 +1,9 @@
 #include "pool/runner.h"
 
-#include "os/spin.h"
 #include "pool/admission.h"
 #include "pool/backlog.h"
 #include "pool/lifecycle.h"
 #include "pool/sampling.h"
-#include "timer/timed.h"
-
-enum { LOCK_TRIES = 16, PREFETCH_DISTANCE = 16, WHOLE_HAUL = 8 };
 
 CREW_THREAD_LOCAL crew_runner *crew_innermost_runner;
 CREW_THREAD_LOCAL unsigned crew_own_inbox;
@@ -33,16 +29,6 @@ CREW_OUT_OF_LINE static bool review_pace(crew_runner *runner)
     return is_round;
 }
 
-/* The nodes that are coming up are in their submitter's cache, and are likely to be alike. */
-static inline void prefetch_node_at(const crew_shard *home, unsigned distance, crew_slot taken)
-{
-    const crew_node *like = taken.arg;
-    const crew_slot *later = crew_fifo_peek(&home->fifo, distance);
-    if (later && crew_slot_is_node(*later))
-        crew_node_prefetch((uintptr_t)later->arg, like->traits.has_extras,
-                           crew_node_is_timed(like) ? sizeof(crew_timed) : sizeof *like);
-}
-
 CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *slot)
 {
     if (home->fresh > 0 && runner->pace.newest_first && crew_fifo_pop_newest(&home->fifo, slot)) {
@@ -52,7 +38,7 @@ CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *
     if (!crew_fifo_pop(&home->fifo, slot))
         return false;
     if (crew_slot_is_node(*slot))
-        prefetch_node_at(home, PREFETCH_DISTANCE - 1, *slot);
+        crew_prefetch_queued_node(home, CREW_PREFETCH_DISTANCE - 1, slot->arg);
     return true;
 }
 
@@ -78,162 +64,17 @@ CREW_OUT_OF_LINE static void pay_dues(crew_runner *runner)
         visit_home(runner, NULL);
 }
 
-/* Half of another runner's home is fair. A home is filled from another only when it is empty, or
- * a task could go from the front of one to the back of the next for ever. */
-static size_t choose_haul(const crew_runner *runner, const crew_shard *victim, size_t length)
-{
-    const crew_engine *engine = runner->engine;
-    size_t most = runner->pace.batch - 1;
-    if (victim == runner->home || victim == crew_high_shard(engine) ||
-        victim == crew_low_shard(engine))
-        return 0;
-    bool is_home_empty = crew_fifo_length(&runner->home->fifo) == 0;
-    if (victim < crew_first_inbox(engine))
-        return is_home_empty ? crew_min(most, (length - 1) / 2) : 0;
-    /* Taking all of an inbox copies nothing, so its submitter is hardly held up. */
-    bool takes_all =
-        is_home_empty && crew_pace_is_tiny(&runner->pace) && length < WHOLE_HAUL * most;
-    return takes_all ? length - 1 : crew_min(most, length - 1);
-}
-
-/* Takes the victim locked, and unlocks it. A haul holds both locks, so it is never out of sight. */
-static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot *slot)
-{
-    crew_engine *engine = runner->engine;
-    size_t length = crew_fifo_length(&victim->fifo);
-    size_t haul = length > 1 ? choose_haul(runner, victim, length) : 0;
-    bool hauls = haul > 0 && crew_try_lock(&runner->home->lock);
-    bool taken = length > 0 && !(crew_flags(engine) & CREW_GATE_SHUT);
-    crew_fifo *home = &runner->home->fifo;
-    bool refills = taken && hauls && crew_fifo_length(home) == 0 &&
-                   crew_fifo_move(&victim->fifo, home, haul + 1) > 0;
-    if (taken && !refills) {
-        crew_fifo_pop(&victim->fifo, slot);
-        if (hauls)
-            crew_fifo_move(&victim->fifo, home, haul);
-    }
-    crew_unlock(&victim->lock);
-    if (refills) {
-        crew_fifo_pop(home, slot);
-        runner->pace.last_round = runner->pace.window_start;
-    }
-    if (hauls)
-        runner->home->fresh = 0;
-    bool empties =
-        taken && length > 1 && (haul == length - 1 || length == 2) && victim != runner->home;
-    crew_pace_note_take(&runner->pace, empties ? victim : NULL, taken && !crew_slot_is_node(*slot));
-    crew_node_set_priority(&runner->posted, crew_priority_of_shard(engine, victim));
-    if (!hauls)
-        return taken;
-    for (unsigned ahead = 0; taken && crew_slot_is_node(*slot) && ahead < PREFETCH_DISTANCE;
-         ahead++)
-        prefetch_node_at(runner->home, ahead, *slot);
-    /* To a runner that is looking at the shards one by one, a haul is a push like any other. */
-    bool must_summon = taken && crew_needs_summons(engine);
-    crew_unlock(&runner->home->lock);
-    if (must_summon)
-        crew_summon_and_release(engine);
-    return taken;
-}
-
-static bool take_from(crew_runner *runner, crew_shard *victim, crew_slot *slot)
-{
-    if (crew_fifo_length(&victim->fifo) == 0)
-        return false;
-    crew_lock(&victim->lock);
-    return take_from_locked(runner, victim, slot);
-}
-
-static bool lock_without_waiting_long(crew_shard *shard)
-{
-    for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (crew_try_lock(&shard->lock))
-            return true;
-        crew_os_relax();
-    }
-    return false;
-}
-
-/* In a chain of tiny tasks, each submitted by the one before, stealing the one link that waits
- * would only drag the chain from one CPU to another. */
-static bool is_left_to_its_owner(crew_runner *runner, const crew_shard *victim)
-{
-    crew_engine *engine = runner->engine;
-    if (victim == runner->home || victim >= crew_first_inbox(engine) ||
-        crew_fifo_length(&victim->fifo) > 1)
-        return false;
-    uint64_t settled = crew_shard_settled(victim);
-    crew_dawdle(CREW_SHORTEST_PAUSE);
-    if (crew_shard_settled(victim) - settled < 2 || crew_fifo_length(&victim->fifo) > 1)
-        return false;
-    crew_store(&engine->caught_up_at, crew_os_now(), relaxed);
-    runner->stood_back = true;
-    return true;
-}
-
-/* Goes round the homes and inboxes. With `skipped`, it passes any whose holder seems preempted. */
-static bool take_in_turn(crew_runner *runner, crew_slot *slot, bool *skipped)
-{
-    const crew_engine *engine = runner->engine;
-    unsigned count = (unsigned)engine->homes + engine->inboxes;
-    unsigned index = crew_flags(engine) & CREW_ORDERED ? 0 : runner->next_victim;
-    for (unsigned looked = 0; looked < count; looked++) {
-        crew_shard *victim = crew_first_home(engine) + index;
-        index = index + 1 == count ? 0 : index + 1;
-        if (victim != runner->awaited &&
-            (crew_fifo_length(&victim->fifo) == 0 || is_left_to_its_owner(runner, victim)))
-            continue;
-        if (!skipped) {
-            crew_lock(&victim->lock);
-        } else if (!lock_without_waiting_long(victim)) {
-            *skipped = true;
-            continue;
-        }
-        if (take_from_locked(runner, victim, slot)) {
-            runner->next_victim = index;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool take_normal(crew_runner *runner, crew_slot *slot)
-{
-    if (crew_flags(runner->engine) & CREW_ORDERED)
-        return take_in_turn(runner, slot, NULL);
-    bool skipped = false;
-    return take_in_turn(runner, slot, &skipped) || (skipped && take_in_turn(runner, slot, NULL));
-}
-
-/* The stream's own shard was emptied a moment ago, and a look would take it from its submitter. */
-static bool has_caught_up_with_stream(const crew_runner *runner)
-{
-    if (!runner->pace.stream || !runner->may_pause || !crew_pace_is_tiny(&runner->pace))
-        return false;
-    crew_for_each_shard (shard, runner->engine)
-        if (shard != runner->pace.stream && crew_fifo_length(&shard->fifo) > 0)
-            return false;
-    return true;
-}
-
 CREW_OUT_OF_LINE static bool take_from_anywhere(crew_runner *runner, crew_slot *slot)
 {
     crew_engine *engine = runner->engine;
     pay_dues(runner);
     runner->home = crew_flags(engine) & CREW_ONE_HOME ? crew_first_home(engine) : runner->own_home;
-    runner->stood_back = false;
-    bool taken = !has_caught_up_with_stream(runner) &&
-                 (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
-                  take_from(runner, crew_low_shard(engine), slot));
-    runner->awaited = NULL;
-    if (taken) {
+    if (crew_runner_search(runner, slot)) {
         runner->away = crew_node_priority(&runner->posted) != CREW_PRIORITY_NORMAL;
         crew_runner_stop_searching(runner);
         return true;
     }
     runner->away = true;
-    if (runner->pace.stream && crew_pace_is_tiny(&runner->pace))
-        crew_store(&engine->caught_up_at, runner->pace.window_start, relaxed);
     crew_lease_give_up();
     /* Whoever settles the last task finds nothing next, so only then can the engine be idle. */
     if (crew_flags(engine) & CREW_WATCHED)
@@ -394,18 +235,6 @@ void crew_runner_drain(crew_runner *runner)
 {
     while (run_next_slot(runner, true)) {
     }
-}
-
-bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu)
-{
-    if (!runner->pace.stream)
-        return false;
-    runner->awaited =
-        runner->pace.stream >= crew_first_inbox(runner->engine) ? runner->pace.stream : NULL;
-    runner->pace.stream = NULL;
-    if (can_spare_cpu)
-        crew_dawdle(runner->pace.pause);
-    return true;
 }
 
 void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching)

@@ -6,6 +6,9 @@
 #include "pool/coverage.h"
 #include "pool/pace.h"
 #include "task/run.h"
+#include "timer/timed.h"
+
+enum { CREW_PREFETCH_DISTANCE = 16 };
 
 typedef struct crew_runner {
     crew_run run;
@@ -60,9 +63,22 @@ bool crew_runner_step(crew_runner *runner);
 /* Runs tasks until there is none to take. */
 void crew_runner_drain(crew_runner *runner);
 
+/* Takes a task from any shard, by priority. Returns false if it found none, or is standing back. */
+bool crew_runner_search(crew_runner *runner, crew_slot *slot);
+
 /* For a runner that has run dry. Returns whether more tasks seem to be on their way, and gives them
  * time to gather if it can spare the CPU. */
 bool crew_runner_await_stream(crew_runner *runner, bool can_spare_cpu);
+
+/* The nodes that are coming up are in their submitter's cache, and are probably `like` this one. */
+static inline void crew_prefetch_queued_node(const crew_shard *home, unsigned distance,
+                                             const crew_node *like)
+{
+    const crew_slot *later = crew_fifo_peek(&home->fifo, distance);
+    if (later && crew_slot_is_node(*later))
+        crew_node_prefetch((uintptr_t)later->arg, like->traits.has_extras,
+                           crew_node_is_timed(like) ? sizeof(crew_timed) : sizeof *like);
+}
 
 static inline void crew_runner_start_searching(crew_runner *runner)
 {

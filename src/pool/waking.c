@@ -1,9 +1,9 @@
 /* Sending idle workers to sleep, and calling them back. coverage.h says why no call is lost. */
 #include "os/deadline.h"
+#include "pool/census.h"
 #include "pool/coverage.h"
 #include "pool/pool.h"
 #include "pool/sampling.h"
-#include "pool/tally.h"
 
 /* While one worker keeps up with a stream of tiny tasks, each push would wake another only for it
  * to find nothing and sleep again. Instead one sleeper stands sentry: no one is summoned, and it
