@@ -7,11 +7,13 @@
 #include "task/run.h"
 #include "timer/timed.h"
 
-/* Takes a locked continuation, and unlocks it. */
+/* Takes a locked continuation, and unlocks it or leaves that to this thread's runner. */
 static void trigger_continuation(crew_node *node, const crew_outcome *outcome)
 {
     crew_continuation *continuation = crew_as_continuation(node);
     continuation->previous_outcome = *outcome;
+    if (crew_runner_take_next(node))
+        return;
     bool may_expire = continuation->timed.start_within > 0;
     crew_timed_make_due(node, may_expire ? crew_ticker_now(node->host->agenda->ticker) : 0);
 }
@@ -60,7 +62,9 @@ crew_status crew_future_then_sized(crew_future *future, crew_executor *executor,
     crew_engine *engine = executor->engine;
     crew_node *node = crew_timed_create(task, &engine->host, CREW_CONTINUATION);
     bool condemned = false;
-    status = node ? crew_put_on_agenda(engine, node, 0, &condemned) : CREW_NO_MEMORY;
+    status = !node                           ? CREW_NO_MEMORY
+             : crew_agenda_is_closed(engine) ? CREW_SHUT_DOWN
+                                             : crew_agenda_accept_continuation(node, &condemned);
     if (status != CREW_OK)
         return crew_refuse(engine, node, status);
     if (next) {

@@ -258,15 +258,8 @@ crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
     return CREW_OK;
 }
 
-crew_shard *crew_shard_for(crew_engine *engine, crew_priority priority)
-{
-    if (crew_likely(priority == CREW_PRIORITY_NORMAL))
-        return crew_own_shard(engine);
-    return priority == CREW_PRIORITY_HIGH ? crew_high_shard(engine) : crew_low_shard(engine);
-}
-
-static crew_status admit_accepted_work(crew_request *request, crew_entitlement entitlement,
-                                       bool *must_summon)
+CREW_IN_LINE crew_status admit_accepted_work(crew_request *request, crew_entitlement entitlement,
+                                             bool *must_summon)
 {
     crew_status status =
         crew_push_on_credit(request, entitlement) ? CREW_OK : crew_admit(request, entitlement);
@@ -283,7 +276,7 @@ crew_status crew_send_errand(crew_engine *engine, crew_errand *errand, bool *mus
 }
 
 /* For a retry, which has kept its place. */
-static crew_status push_without_place(crew_request *request, bool *must_summon)
+CREW_OUT_OF_LINE static crew_status push_without_place(crew_request *request, bool *must_summon)
 {
     crew_shard *shard = request->shard;
     crew_lock(&shard->lock);
@@ -296,7 +289,7 @@ static crew_status push_without_place(crew_request *request, bool *must_summon)
 }
 
 /* A task that was helped has left a stale slot behind, and takes that over rather than have two. */
-static crew_status reuse_stale_slot(crew_engine *engine, crew_node *node)
+CREW_OUT_OF_LINE static crew_status reuse_stale_slot(crew_engine *engine, crew_node *node)
 {
     crew_mutex_lock(&engine->mutex);
     bool refused = refuses(engine, CREW_ALREADY_ACCEPTED);

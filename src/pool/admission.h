@@ -8,7 +8,7 @@
 #ifndef CREW_POOL_ADMISSION_H
 #define CREW_POOL_ADMISSION_H
 
-#include "pool/coverage.h"
+#include "pool/runner.h"
 #include "pool/sampling.h"
 
 typedef enum crew_entitlement {
@@ -96,7 +96,12 @@ bool crew_is_inside_estate(const crew_engine *engine);
 bool crew_refuses_new_tasks(const crew_engine *engine);
 
 /* The shard for the calling thread's tasks of this priority. */
-crew_shard *crew_shard_for(crew_engine *engine, crew_priority priority);
+static inline crew_shard *crew_shard_for(const crew_engine *engine, crew_priority priority)
+{
+    if (crew_likely(priority == CREW_PRIORITY_NORMAL))
+        return crew_own_shard(engine);
+    return priority == CREW_PRIORITY_HIGH ? crew_high_shard(engine) : crew_low_shard(engine);
+}
 
 /* Records in a locked node that it has been admitted. */
 static inline void crew_mark_queued(crew_node *node, bool is_sampled)

@@ -29,6 +29,13 @@ CREW_OUT_OF_LINE static bool review_pace(crew_runner *runner)
     return is_round;
 }
 
+/* Call it once for each take. */
+static inline bool is_time_to_look_around(crew_runner *runner)
+{
+    return (crew_unlikely(--runner->pace.window_left == 0) && review_pace(runner)) ||
+           runner->pace.batch == 1;
+}
+
 CREW_IN_LINE bool pop_at_home(crew_runner *runner, crew_shard *home, crew_slot *slot)
 {
     if (home->fresh > 0 && runner->pace.newest_first && crew_fifo_pop_newest(&home->fifo, slot)) {
@@ -49,7 +56,10 @@ CREW_IN_LINE bool visit_home(crew_runner *runner, crew_slot *slot)
     unsigned owed = runner->owed;
     runner->owed = 0;
     crew_lock(&home->lock);
-    crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
+    if (crew_likely(owed == CREW_TALLY_SETTLE))
+        crew_shard_count(home, CREW_TALLY_SETTLE, CREW_TASK_SUCCEEDED);
+    else
+        crew_shard_count(home, owed, CREW_TASK_SUCCEEDED);
     uint32_t flags = crew_flags(runner->engine);
     bool taken = slot && !(flags & CREW_GATE_SHUT) && pop_at_home(runner, home, slot);
     crew_unlock(&home->lock);
@@ -86,8 +96,7 @@ CREW_IN_LINE bool take_slot(crew_runner *runner, crew_slot *slot)
 {
     if (crew_unlikely(crew_runner_is_forked(runner)))
         return false;
-    bool looks_around = crew_unlikely(--runner->pace.window_left == 0) && review_pace(runner);
-    bool stays_home = !looks_around && runner->pace.batch > 1 && !runner->away &&
+    bool stays_home = !is_time_to_look_around(runner) && !runner->away &&
                       crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
     if (crew_likely(stays_home) && visit_home(runner, slot))
         return true;
@@ -135,18 +144,59 @@ CREW_OUT_OF_LINE static void run_timed_slot(crew_runner *runner, crew_slot slot)
     crew_stop_stopwatch(&watch, runner->engine, runner->activity);
 }
 
-CREW_OUT_OF_LINE static void run_unusual_slot(crew_runner *runner, crew_slot slot, uint32_t flags)
+CREW_IN_LINE void run_slot_in_full(crew_runner *runner, crew_slot slot, uint32_t flags)
 {
     crew_node *node = crew_slot_is_node(slot) ? slot.arg : NULL;
     if (node && !crew_claim_node(node)) {
         runner->owed = CREW_TALLY_PURGE;
         return;
     }
-    announce_run(runner, node ? crew_node_name(node) : NULL);
-    if (crew_unlikely((flags & CREW_TRACING) || (node && node->queued_at != 0)))
-        run_timed_slot(runner, slot);
-    else
-        run_claimed_slot(runner, slot);
+    do {
+        runner->successor = NULL;
+        announce_run(runner, node ? crew_node_name(node) : NULL);
+        if (crew_unlikely((flags & CREW_TRACING) || (node && node->queued_at != 0)))
+            run_timed_slot(runner, slot);
+        else
+            run_claimed_slot(runner, slot);
+        node = runner->successor;
+        slot = crew_slot_of_node(node);
+    } while (node);
+}
+
+static bool would_come_first(const crew_runner *runner, const crew_shard *shard)
+{
+    const uint32_t unusual = CREW_GATE_SHUT | CREW_MEASURING | CREW_TRACING;
+    return !(crew_flags(runner->engine) & unusual) && crew_fifo_length(&shard->fifo) == 0 &&
+           crew_fifo_length(&runner->home->fifo) == 0 &&
+           crew_fifo_length(&crew_high_shard(runner->engine)->fifo) == 0;
+}
+
+/* The successor takes a place, but does not enter: it is settled in place of the task before it. */
+bool crew_runner_take_next(crew_node *node)
+{
+    crew_runner *runner = crew_innermost_runner;
+    if (!runner || &runner->engine->host != node->host || !runner->is_draining ||
+        crew_node_priority(node) != CREW_PRIORITY_NORMAL ||
+        !crew_end_is_at_last_follower(&runner->run.ending))
+        return false;
+    if (is_time_to_look_around(runner) && crew_sees_work(runner->engine)) {
+        runner->away = true;
+        return false;
+    }
+    crew_shard *shard = crew_own_shard(runner->engine);
+    crew_lock(&shard->lock);
+    bool takes = crew_load(&shard->credit, relaxed) > 0 && would_come_first(runner, shard);
+    if (takes)
+        crew_count(&shard->credit, UINT32_MAX);
+    crew_unlock(&shard->lock);
+    if (!takes)
+        return false;
+    crew_agenda_note_queued(node);
+    crew_node_change(node, 0, CREW_NODE_PLACED | CREW_NODE_ENTERED);
+    node->queued_at = 0;
+    runner->run.owes_settling = false;
+    runner->successor = node;
+    return true;
 }
 
 /* A posted task that no hook sees and that makes no call about itself can only succeed, and has no
@@ -192,49 +242,58 @@ CREW_OUT_OF_LINE static bool run_further_posts(crew_runner *runner, crew_slot *o
     return false;
 }
 
-CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot, bool goes_on)
+/* Returns true if it has left in *slot the next one, which is no post. */
+CREW_IN_LINE bool run_posts(crew_runner *runner, crew_slot *slot)
 {
-    uint32_t flags = crew_flags(runner->engine);
-    if (!crew_slot_is_post(slot) || crew_unlikely(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING))) {
-        run_unusual_slot(runner, slot, flags);
-        return;
-    }
     announce_run(runner, NULL);
     crew_run *run = &runner->run;
     run->scope.node = &runner->posted;
     run->stage = CREW_IN_TASK;
     crew_slot other;
-    if (call_post(runner, slot) && goes_on && runner->pace.batch > 1 && !runner->away &&
-        run_further_posts(runner, &other)) {
+    if (call_post(runner, *slot) && runner->is_draining && runner->pace.batch > 1 &&
+        !runner->away && run_further_posts(runner, &other)) {
         run->stage = CREW_BETWEEN_RUNS;
-        run_unusual_slot(runner, other, flags);
-    } else if (crew_unlikely(run->touched)) {
+        *slot = other;
+        return true;
+    }
+    if (crew_unlikely(run->touched)) {
         crew_run_conclude(run);
         collect_settling(runner);
     } else {
         run->stage = CREW_BETWEEN_RUNS;
         runner->owed = CREW_TALLY_COMPLETE;
     }
+    return false;
 }
 
-CREW_IN_LINE bool run_next_slot(crew_runner *runner, bool goes_on)
+CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot)
+{
+    uint32_t flags = crew_flags(runner->engine);
+    bool is_unseen = crew_slot_is_post(slot) && !(flags & (CREW_HAS_RUN_HOOKS | CREW_TRACING));
+    if (!is_unseen || run_posts(runner, &slot))
+        run_slot_in_full(runner, slot, flags);
+}
+
+CREW_IN_LINE bool run_next_slot(crew_runner *runner)
 {
     crew_slot slot;
     if (!take_slot(runner, &slot))
         return false;
-    run_slot(runner, slot, goes_on);
+    run_slot(runner, slot);
     return true;
 }
 
 bool crew_runner_step(crew_runner *runner)
 {
-    return run_next_slot(runner, false);
+    return run_next_slot(runner);
 }
 
 void crew_runner_drain(crew_runner *runner)
 {
-    while (run_next_slot(runner, true)) {
+    runner->is_draining = true;
+    while (run_next_slot(runner)) {
     }
+    runner->is_draining = false;
 }
 
 void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home, bool searching)
@@ -247,7 +306,7 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
     runner->owed = 0;
     runner->searching = searching;
     runner->away = true;
-    runner->may_pause = runner->stood_back = false;
+    runner->may_pause = runner->stood_back = runner->is_draining = false;
     runner->next_victim = 0;
     runner->awaited = NULL;
     runner->outer = crew_innermost_runner;
@@ -259,6 +318,7 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
 void crew_runner_close(crew_runner *runner)
 {
     crew_innermost_runner = runner->outer;
+    runner->is_draining = false;
     if (crew_runner_is_forked(runner)) {
         crew_scope_leave(&runner->run.scope);
         crew_own_lease = NULL;

@@ -14,11 +14,13 @@ typedef struct crew_runner {
     crew_run run;
     crew_engine *engine;
     crew_shard *home, *own_home; /* the same, but for CREW_ONE_HOME */
-    unsigned owed;   /* events of the last task, to be tallied under the next lock that it takes */
-    bool searching;  /* it counts as a searcher until it finds a task */
-    bool away;       /* its last take was not of a task of normal priority */
-    bool may_pause;  /* its owner calls crew_runner_await_stream when it runs dry */
-    bool stood_back; /* it ran dry by leaving a task to a runner that is about to take it */
+    unsigned owed;    /* events of the last task, to be tallied under the next lock that it takes */
+    bool searching;   /* it counts as a searcher until it finds a task */
+    bool away;        /* its last take was not of a task of normal priority */
+    bool may_pause;   /* its owner calls crew_runner_await_stream when it runs dry */
+    bool stood_back;  /* it ran dry by leaving a task to a runner that is about to take it */
+    bool is_draining; /* it goes from task to task without returning to its owner */
+    crew_node *successor; /* locked: see crew_runner_take_next */
     crew_pace pace;
     unsigned next_victim;
     const crew_shard *awaited; /* an inbox to lock without a look, which would cost its submitter */
@@ -33,7 +35,7 @@ extern CREW_THREAD_LOCAL unsigned crew_own_inbox; /* 0 until crew_assign_inbox *
 
 void crew_assign_inbox(void);
 
-/* Where the calling thread pushes and counts, or NULL if it has yet to be given an inbox. */
+/* Where the calling thread pushes, or NULL if it has yet to be given an inbox. */
 static inline crew_shard *crew_known_shard(const crew_engine *engine)
 {
     if (crew_unlikely(crew_load(&engine->flags, relaxed) & CREW_ORDERED))
@@ -62,6 +64,11 @@ bool crew_runner_step(crew_runner *runner);
 
 /* Runs tasks until there is none to take. */
 void crew_runner_drain(crew_runner *runner);
+
+/* Has this thread run a locked continuation next, in place of queueing it and taking it back. It
+ * succeeds only as the last step in ending a runner's task, and only if no other task would have
+ * gone first. The node stays locked. */
+bool crew_runner_take_next(crew_node *node);
 
 /* Takes a task from any shard, by priority. Returns false if it found none, or is standing back. */
 bool crew_runner_search(crew_runner *runner, crew_slot *slot);

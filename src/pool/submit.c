@@ -9,24 +9,9 @@
 #include "task/group.h"
 #include "timer/timed.h"
 
-static inline bool is_valid_task(const crew_task *task)
+const crew_task *crew_import_other_task(const void *theirs, size_t size, crew_task *ours)
 {
-    return !task->run != !task->call && task->priority >= CREW_PRIORITY_LOW &&
-           task->priority <= CREW_PRIORITY_HIGH && (unsigned)task->repeat <= CREW_FIXED_DELAY &&
-           (task->period | task->start_within | task->time_limit) >= 0;
-}
-
-static inline const crew_task *import_task(const void *theirs, size_t size, crew_task *ours)
-{
-    const crew_task *task = theirs;
-    if (crew_unlikely(size != sizeof *ours) && task)
-        task = crew_import_sized(ours, sizeof *ours, theirs, size) ? ours : NULL;
-    return task && is_valid_task(task) ? task : NULL;
-}
-
-const crew_task *crew_import_task(const void *theirs, size_t size, crew_task *ours)
-{
-    return import_task(theirs, size, ours);
+    return theirs && crew_import_sized(ours, sizeof *ours, theirs, size) ? ours : NULL;
 }
 
 static bool is_timer(const crew_task *task)
@@ -67,7 +52,7 @@ CREW_OUT_OF_LINE static crew_status prepare_for_timers(crew_engine *engine)
     return CREW_OK;
 }
 
-crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task)
+crew_status crew_prepare_unusual_submission(crew_executor *executor, const crew_task *task)
 {
     crew_status status =
         crew_check_handle(executor, is_timer(task) ? CREW_MAY_SCHEDULE : CREW_MAY_SUBMIT);
@@ -83,12 +68,12 @@ crew_status crew_prepare_submission(crew_executor *executor, const crew_task *ta
 }
 
 /* Whoever pops the slot waits for the node's lock, so the task cannot start before this is done. */
-static inline void dispatch_node(crew_submission *submission)
+CREW_IN_LINE void dispatch_node(crew_submission *submission)
 {
     crew_node *node = submission->node;
     if (submission->route == CREW_TO_QUEUE)
         crew_mark_queued(node, submission->is_sampled);
-    if (crew_node_group(node) && !crew_group_join(node))
+    if (submission->task->group && !crew_group_join(node))
         submission->route = CREW_TO_CANCEL;
 
     switch (submission->route) {
@@ -111,7 +96,7 @@ static inline void dispatch_node(crew_submission *submission)
     }
 }
 
-static inline void dispatch(crew_submission *submission)
+CREW_IN_LINE void dispatch(crew_submission *submission)
 {
     if (submission->node)
         dispatch_node(submission);
@@ -126,23 +111,17 @@ crew_status crew_dispatch_if_admitted(crew_submission *submission, crew_status s
     return status;
 }
 
-crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_duration delay,
-                               bool *condemned)
-{
-    if (crew_unlikely(crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine))
-        return CREW_SHUT_DOWN;
-    return crew_agenda_accept(node, delay, condemned);
-}
-
 /* Everything but a push on credit. It dispatches the task unless that is refused. */
-CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, crew_duration wait)
+static crew_status admit_slowly(crew_submission *submission, crew_duration wait)
 {
     const crew_task *task = submission->task;
     crew_request *request = &submission->request;
     crew_status status;
     if (is_timer(task)) {
         bool condemned = false;
-        status = crew_put_on_agenda(request->engine, submission->node, task->delay, &condemned);
+        status = crew_agenda_is_closed(request->engine)
+                     ? CREW_SHUT_DOWN
+                     : crew_agenda_accept_timer(submission->node, task->delay, &condemned);
         submission->route = condemned ? CREW_TO_CANCEL : CREW_TO_AGENDA;
     } else if (task->group && crew_group_check(task->group) != CREW_OK) {
         submission->route = CREW_TO_CANCEL; /* so it need not wait for room */
@@ -160,32 +139,41 @@ CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, c
     return status;
 }
 
-static crew_node *create_node(const crew_task *task, crew_host *host)
+CREW_OUT_OF_LINE static crew_status submit_slowly(crew_submission *submission, crew_duration wait,
+                                                  crew_future **future)
 {
-    if (crew_likely(!needs_ticker(task)))
-        return crew_node_create(task, host, CREW_PLAIN, sizeof(crew_node));
-    return crew_timed_create(task, host, task->period > 0 ? CREW_SERIES : CREW_TIMED);
+    crew_status status = admit_slowly(submission, wait);
+    if (status == CREW_OK)
+        return CREW_OK;
+    if (future)
+        *future = NULL;
+    return crew_refuse(submission->request.engine, submission->node, status);
 }
 
-crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
-                                 crew_future **future)
+CREW_IN_LINE crew_node *create_node(const crew_task *task, crew_host *host, bool is_timed)
+{
+    if (!is_timed)
+        return crew_node_create(task, host, CREW_PLAIN, sizeof(crew_node));
+    return task->period > 0 ? crew_timed_create(task, host, CREW_SERIES)
+                            : crew_timed_create(task, host, CREW_TIMED);
+}
+
+/* `is_timed` is a constant, so that the copy for the other tasks is small. */
+CREW_IN_LINE crew_status submit_task(crew_executor *executor, const crew_task *task, bool is_timed,
+                                     crew_duration wait, crew_future **future)
 {
     crew_status status = crew_prepare_submission(executor, task);
     if (crew_unlikely(status != CREW_OK))
         return status;
     crew_engine *engine = executor->engine;
     crew_submission submission = {
-        .request = {engine,
-                    crew_shard_for(engine, task->priority),
-                    {task->run, task->arg},
-                    false,
-                    CREW_NO_LEAD},
+        .request = {.engine = engine, .slot = {task->run, task->arg}},
         .executor = executor,
         .task = task,
         .is_sampled = crew_draw_sample(engine),
     };
     if (future || submission.is_sampled || !crew_task_is_bare(task)) {
-        submission.node = create_node(task, &engine->host);
+        submission.node = create_node(task, &engine->host, is_timed);
         if (crew_unlikely(!submission.node))
             return crew_refuse(engine, NULL, CREW_NO_MEMORY);
         submission.request.slot = crew_slot_of_node(submission.node);
@@ -194,17 +182,29 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
         crew_node_change(submission.node, 0, CREW_HELD_BY_USER);
         *future = submission.node;
     }
-
-    if (!is_timer(task) && crew_push_on_credit(&submission.request, CREW_WITHIN_BOUND)) {
-        dispatch(&submission);
-        return CREW_OK;
+    if (!(is_timed && is_timer(task))) {
+        submission.request.shard = crew_shard_for(engine, task->priority);
+        if (crew_likely(crew_push_on_credit(&submission.request, CREW_WITHIN_BOUND))) {
+            dispatch(&submission);
+            return CREW_OK;
+        }
     }
-    status = submit_slowly(&submission, wait);
-    if (status == CREW_OK)
-        return CREW_OK;
-    if (future)
-        *future = NULL;
-    return crew_refuse(engine, submission.node, status);
+    crew_submission copy = submission; /* so that the original can stay in registers */
+    return submit_slowly(&copy, wait, future);
+}
+
+CREW_OUT_OF_LINE static crew_status submit_timed_task(crew_executor *executor,
+                                                      const crew_task *task, crew_duration wait,
+                                                      crew_future **future)
+{
+    return submit_task(executor, task, true, wait, future);
+}
+
+crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
+                                 crew_future **future)
+{
+    return needs_ticker(task) ? submit_timed_task(executor, task, wait, future)
+                              : submit_task(executor, task, false, wait, future);
 }
 
 static inline crew_status submit_sized(crew_executor *executor, const crew_task *theirs,
@@ -213,7 +213,7 @@ static inline crew_status submit_sized(crew_executor *executor, const crew_task 
     if (future)
         *future = NULL;
     crew_task copy;
-    const crew_task *task = import_task(theirs, size, &copy);
+    const crew_task *task = crew_import_task(theirs, size, &copy);
     return task ? crew_submit_imported(executor, task, wait, future) : CREW_INVALID;
 }
 

@@ -26,19 +26,39 @@ static inline bool crew_task_is_bare(const crew_task *task)
     return task->run && !pointers && !times && !(task->retries | task->repeat);
 }
 
+/* Private. */
+const crew_task *crew_import_other_task(const void *theirs, size_t size, crew_task *ours);
+crew_status crew_prepare_unusual_submission(crew_executor *executor, const crew_task *task);
+
 /* Returns `theirs` if it has this library's layout, else a copy in *ours, or NULL if it is bad. */
-const crew_task *crew_import_task(const void *theirs, size_t size, crew_task *ours);
+static inline const crew_task *crew_import_task(const void *theirs, size_t size, crew_task *ours)
+{
+    const crew_task *task =
+        crew_likely(size == sizeof *ours) ? theirs : crew_import_other_task(theirs, size, ours);
+    bool is_valid = task && !task->run != !task->call && task->priority >= CREW_PRIORITY_LOW &&
+                    task->priority <= CREW_PRIORITY_HIGH &&
+                    (unsigned)task->repeat <= CREW_FIXED_DELAY &&
+                    (task->period | task->start_within | task->time_limit) >= 0;
+    return is_valid ? task : NULL;
+}
 
 /* Submits a task that crew_import_task has passed. */
 crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
                                  crew_future **future);
 
 /* Checks the handles and rights, and sets up what timers need. */
-crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task);
+static inline crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task)
+{
+    if (task->group || task->delay > 0 || (task->period | task->start_within | task->time_limit))
+        return crew_prepare_unusual_submission(executor, task);
+    return crew_check_handle(executor, CREW_MAY_SUBMIT);
+}
 
-/* crew_agenda_accept, which crew_destroy closes to all but the work that it is waiting for. */
-crew_status crew_put_on_agenda(crew_engine *engine, crew_node *node, crew_duration delay,
-                               bool *condemned);
+/* Whether crew_destroy has closed the agenda to all but the work that it is waiting for. */
+static inline bool crew_agenda_is_closed(const crew_engine *engine)
+{
+    return crew_unlikely(crew_flags(engine) & CREW_CLOSING) && !crew_is_inside_estate(engine);
+}
 
 /* Counts a refusal, frees the node if there is one, and returns status. */
 crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status);

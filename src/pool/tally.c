@@ -14,6 +14,13 @@ static void consider_sweeping(crew_engine *engine)
         crew_sweep_stale_slots(engine);
 }
 
+/* A runner counts at home even if it pushes to an inbox, so as not to hold up other submitters. */
+static inline crew_shard *counting_shard(const crew_engine *engine)
+{
+    const crew_runner *runner = crew_innermost_runner;
+    return runner && runner->engine == engine ? runner->home : crew_own_shard(engine);
+}
+
 CREW_IN_LINE void tally_and_unlock(crew_engine *engine, crew_shard *shard, unsigned events,
                                    crew_ending ending)
 {
@@ -35,14 +42,27 @@ CREW_IN_LINE void tally_and_unlock(crew_engine *engine, crew_shard *shard, unsig
     }
 }
 
-void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending)
+CREW_OUT_OF_LINE static void tally_anything(crew_engine *engine, unsigned events,
+                                            crew_ending ending)
 {
-    crew_engine *engine = crew_engine_of(host);
-    crew_shard *shard = crew_own_shard(engine);
+    crew_shard *shard = counting_shard(engine);
     if (crew_unlikely(ending == CREW_TASK_DIED || ending == CREW_TASK_EXPIRED))
         crew_fetch_add(ending == CREW_TASK_DIED ? &engine->died : &engine->expired, 1, release);
     crew_lock(&shard->lock);
     tally_and_unlock(engine, shard, events, ending);
+}
+
+/* The end of a task that has a node is common enough for a copy of its own. */
+void crew_tally_on_own_shard(crew_host *host, unsigned events, crew_ending ending)
+{
+    crew_engine *engine = crew_engine_of(host);
+    const crew_runner *runner = crew_innermost_runner;
+    if (events == (CREW_TALLY_END | CREW_TALLY_FREE) && ending == CREW_TASK_SUCCEEDED && runner &&
+        runner->engine == engine && crew_lock_at_once(&runner->home->lock))
+        tally_and_unlock(engine, runner->home, CREW_TALLY_END | CREW_TALLY_FREE,
+                         CREW_TASK_SUCCEEDED);
+    else
+        tally_anything(engine, events, ending);
 }
 
 bool crew_tally_new_task(crew_engine *engine, unsigned events, crew_ending ending)

@@ -17,11 +17,6 @@ static size_t block_size(const crew_block *block)
     return sizeof *block + block->capacity * sizeof(crew_slot);
 }
 
-bool crew_block_is_mapped(const crew_block *block)
-{
-    return block_size(block) >= SMALLEST_MAPPED_BLOCK;
-}
-
 static crew_block *take_kept_block(void)
 {
     crew_block *block = NULL;

@@ -23,7 +23,10 @@ typedef struct crew_block {
 /* Makes a block to follow a backlog of this many slots, or returns NULL. */
 crew_block *crew_block_create(size_t backlog);
 
-bool crew_block_is_mapped(const crew_block *block);
+static inline bool crew_block_is_mapped(const crew_block *block)
+{
+    return block->capacity >= CREW_DEEP_BACKLOG;
+}
 
 /* A few mapped blocks are kept for any fifo to use, until crew_block_release_kept. */
 void crew_block_free(crew_block *block);

@@ -112,6 +112,12 @@ static inline void take_remaining_steps(void *arg)
         crew_tally(steps->scope.host, CREW_TALLY_SETTLE);
 }
 
+bool crew_end_is_at_last_follower(const crew_ending_steps *steps)
+{
+    return crew_innermost_scope == &steps->scope && steps->next == CREW_NOTIFY &&
+           !steps->followers && !own_endings.first_deferred;
+}
+
 void crew_end_rescue(void *steps)
 {
     if (((crew_ending_steps *)steps)->next == CREW_NO_STEP)

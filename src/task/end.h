@@ -23,6 +23,9 @@ typedef struct crew_ending_steps {
  * nearest guard, whose rescue passes it to crew_end_rescue. */
 void crew_end(crew_ending_steps *steps, crew_node *node, const crew_outcome *outcome);
 
+/* Whether this thread is telling the ending's last follower, and will call nothing after it. */
+bool crew_end_is_at_last_follower(const crew_ending_steps *steps);
+
 /* Does nothing if no ending is in progress. */
 void crew_end_rescue(void *steps);
 

@@ -24,7 +24,7 @@ void crew_run_open(crew_run *run, crew_host *host, bool serves)
 }
 
 /* Takes a locked node, and unlocks it. Returns false if it was dropped instead. */
-static bool start_run(crew_run *run, crew_node *node)
+CREW_IN_LINE bool start_run(crew_run *run, crew_node *node)
 {
     if (crew_node_is_timed(node) && !node->host->ops->start_clock(node)) {
         crew_drop(node, CREW_TASK_EXPIRED, 0);
@@ -37,7 +37,7 @@ static bool start_run(crew_run *run, crew_node *node)
     return true;
 }
 
-static void call_task(crew_run *run)
+static inline void call_task(crew_run *run)
 {
     crew_node *node = run->scope.node;
     const crew_hooks *hooks = node->host->hooks;

@@ -56,33 +56,47 @@ static void unlist_task(crew_agenda *agenda, crew_node *node)
 static void start_waiting(crew_agenda *agenda, crew_node *node, crew_duration due)
 {
     agenda->counts.waiting++;
-    if (node->traits.shape == CREW_CONTINUATION)
-        return;
     crew_node_set_phase(node, CREW_SCHEDULED);
     crew_ticker_arm(agenda->ticker, node, due);
 }
 
-crew_status crew_agenda_accept(crew_node *node, crew_duration delay, bool *condemned)
+crew_status crew_agenda_accept_timer(crew_node *node, crew_duration delay, bool *condemned)
 {
     crew_agenda *agenda = node->host->agenda;
-    bool is_timer = node->traits.shape != CREW_CONTINUATION;
-    crew_duration now = is_timer ? crew_ticker_now(agenda->ticker) : 0;
+    crew_ticker *ticker = agenda->ticker;
+    crew_duration now = crew_ticker_now(ticker);
     crew_duration due = crew_after(now, delay);
     if (node->traits.shape == CREW_SERIES)
         crew_as_series(node)->due = due;
 
-    crew_ticker_lock(agenda->ticker);
-    crew_status status = agenda->rules & CREW_AGENDA_REFUSES                 ? CREW_SHUT_DOWN
-                         : is_timer && !crew_ticker_is_ready(agenda->ticker) ? CREW_NO_THREAD
-                                                                             : CREW_OK;
+    crew_ticker_lock(ticker);
+    crew_status status = agenda->rules & CREW_AGENDA_REFUSES ? CREW_SHUT_DOWN
+                         : !crew_ticker_is_ready(ticker)     ? CREW_NO_THREAD
+                                                             : CREW_OK;
     if (status == CREW_OK) {
         agenda->counts.accepted++;
         list_task(agenda, node);
         start_waiting(agenda, node, due);
-        *condemned = is_condemned(agenda, node, now);
+        *condemned = agenda->rules && is_condemned(agenda, node, now);
     }
-    crew_ticker_unlock(agenda->ticker);
+    crew_ticker_unlock(ticker);
     return status;
+}
+
+crew_status crew_agenda_accept_continuation(crew_node *node, bool *condemned)
+{
+    crew_agenda *agenda = node->host->agenda;
+    crew_ticker *ticker = agenda->ticker;
+    crew_ticker_lock(ticker);
+    bool refused = agenda->rules & CREW_AGENDA_REFUSES;
+    if (!refused) {
+        agenda->counts.accepted++;
+        agenda->counts.waiting++;
+        list_task(agenda, node);
+        *condemned = agenda->rules && is_condemned(agenda, node, 0);
+    }
+    crew_ticker_unlock(ticker);
+    return refused ? CREW_SHUT_DOWN : CREW_OK;
 }
 
 void crew_agenda_note_queued(crew_node *node)

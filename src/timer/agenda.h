@@ -42,9 +42,10 @@ void crew_agenda_enforce_rules(crew_agenda *agenda);
 
 /* ---- With the node's lock held ---- */
 
-/* Accepts a timer, or a continuation, for which `delay` is ignored. If it sets *condemned, the
- * caller must cancel the task. Returns CREW_SHUT_DOWN or CREW_NO_THREAD. */
-crew_status crew_agenda_accept(crew_node *node, crew_duration delay, bool *condemned);
+/* If they set *condemned, the caller must cancel the task. They return CREW_SHUT_DOWN, and the
+ * first also CREW_NO_THREAD. */
+crew_status crew_agenda_accept_timer(crew_node *node, crew_duration delay, bool *condemned);
+crew_status crew_agenda_accept_continuation(crew_node *node, bool *condemned);
 
 void crew_agenda_note_queued(crew_node *node);
 

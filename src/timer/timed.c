@@ -1,7 +1,6 @@
 #include "timer/timed.h"
 
 #include "os/deadline.h"
-#include "task/create.h"
 #include "task/end.h"
 #include "task/stop.h"
 #include "timer/agenda.h"
@@ -12,24 +11,6 @@
 static crew_ticker *ticker_of(const crew_node *node)
 {
     return node->host->agenda->ticker;
-}
-
-crew_node *crew_timed_create(const crew_task *task, crew_host *host, crew_shape shape)
-{
-    size_t size = shape == CREW_SERIES         ? sizeof(crew_series)
-                  : shape == CREW_CONTINUATION ? sizeof(crew_continuation)
-                                               : sizeof(crew_timed);
-    crew_node *node = crew_node_create(task, host, shape, size);
-    if (!node)
-        return NULL;
-    crew_as_timed(node)->start_within = task->start_within;
-    crew_as_timed(node)->time_limit = task->time_limit;
-    if (shape == CREW_SERIES) {
-        crew_series *series = crew_as_series(node);
-        series->period = task->period;
-        series->runs = series->missed = 0;
-    }
-    return node;
 }
 
 void crew_timed_describe(const crew_node *node, crew_task *task)

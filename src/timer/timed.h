@@ -6,7 +6,7 @@
 #ifndef CREW_TIMER_TIMED_H
 #define CREW_TIMER_TIMED_H
 
-#include "task/node.h"
+#include "task/create.h"
 #include "timer/wheel.h"
 
 typedef struct crew_timed {
@@ -51,7 +51,23 @@ static inline crew_continuation *crew_as_continuation(const crew_node *node)
 }
 
 /* crew_node_create for the timed shapes. */
-crew_node *crew_timed_create(const crew_task *task, crew_host *host, crew_shape shape);
+CREW_IN_LINE crew_node *crew_timed_create(const crew_task *task, crew_host *host, crew_shape shape)
+{
+    size_t size = shape == CREW_SERIES         ? sizeof(crew_series)
+                  : shape == CREW_CONTINUATION ? sizeof(crew_continuation)
+                                               : sizeof(crew_timed);
+    crew_node *node = crew_node_create(task, host, shape, size);
+    if (!node)
+        return NULL;
+    crew_as_timed(node)->start_within = task->start_within;
+    crew_as_timed(node)->time_limit = task->time_limit;
+    if (shape == CREW_SERIES) {
+        crew_series *series = crew_as_series(node);
+        series->period = task->period;
+        series->runs = series->missed = 0;
+    }
+    return node;
+}
 
 /* Starts the start_within of a locked node that was due at `due` and has just been queued. */
 void crew_timed_watch_wait(crew_node *node, crew_duration due);
