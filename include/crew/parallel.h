@@ -24,8 +24,9 @@ typedef void crew_range_fn(void *arg, size_t begin, size_t end);
 
 /** Calls body on ranges that cover each index below count once, sized by how long they take.
  *
- * A loop of a few microseconds stays on the caller. If one with the same body and count has been
- * that short 64 times running and then turns long, up to 7 more calls may stay there too.
+ * The ranges come in no particular order, even on one thread. A loop of a few microseconds may stay
+ * on the caller. If one with the same body and count has been that short 64 times running and then
+ * turns long, up to 7 more calls may stay there too.
  */
 CREW_API crew_status crew_parallel_for(crew_executor *executor, size_t count, crew_range_fn *body,
                                        void *arg);

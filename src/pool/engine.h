@@ -67,6 +67,9 @@ typedef struct crew_kind {
     /* Sends a runner for the waiting tasks, if there is one to send. Called with no lock held. */
     void (*summon)(crew_engine *engine);
 
+    /* A task was refused for want of memory. Called with no lock held. */
+    void (*notice_starving)(crew_engine *engine);
+
     /* These need the mutex, and may let go of it for a while. */
     /* Called while `understaffed`. If it succeeds, a task queued before unlocking will be run.
      * To have `summon` called afterwards, it sets *must_summon and retains the engine. */

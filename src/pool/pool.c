@@ -20,6 +20,14 @@ static void adapt_pool(crew_engine *engine)
         crew_pool_rouse_idle(crew_pool_of(engine));
 }
 
+/* It is the only refusal that the alarms could sleep through. */
+static void notice_pool_starving(crew_engine *engine)
+{
+    crew_mutex_lock(&engine->mutex);
+    crew_watch_nudge(crew_pool_of(engine));
+    crew_mutex_unlock(&engine->mutex);
+}
+
 static void count_pool_threads(crew_engine *engine, crew_stats *stats)
 {
     const crew_pool *pool = crew_pool_of(engine);
@@ -43,6 +51,7 @@ static void dispose_of_pool(crew_engine *engine)
 
 const crew_kind crew_pool_kind = {
     .summon = crew_pool_summon,
+    .notice_starving = notice_pool_starving,
     .staff = crew_pool_staff,
     .stretch = crew_pool_stretch,
     .adapt = adapt_pool,

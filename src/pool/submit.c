@@ -29,11 +29,8 @@ crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status
     if (node)
         crew_node_free(node);
     crew_fetch_add(&engine->rejected, 1, relaxed);
-    if (status == CREW_NO_MEMORY) { /* the only refusal that a pool's alarms could sleep through */
-        crew_mutex_lock(&engine->mutex);
-        engine->kind->adapt(engine);
-        crew_mutex_unlock(&engine->mutex);
-    }
+    if (status == CREW_NO_MEMORY && engine->kind->notice_starving)
+        engine->kind->notice_starving(engine);
     return status;
 }
 
