@@ -20,7 +20,7 @@
  * touch of an engine that the task's own end may let someone destroy. */
 static inline bool crew_needs_summons(crew_engine *engine)
 {
-    if (crew_likely(crew_load(&engine->coverage, seq_cst) != 0))
+    if (crew_likely(crew_load(&engine->coverage, seq_cst) > CREW_WAKING))
         return false;
     crew_engine_retain(engine);
     return true;

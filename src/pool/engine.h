@@ -59,8 +59,9 @@ enum {
     CREW_HAS_BEEN_FULL = 1 << 12 /* only a hint */
 };
 
-/* `coverage` is zero exactly when a new task needs someone to be summoned for it. */
-enum { CREW_NO_RESERVE = 1, CREW_SEARCHER = 2 };
+/* `coverage` is zero exactly when a new task needs someone to be summoned for it. A searcher that
+ * has yet to wake may be counted as CREW_WAKING, which asks the next push to summon one more. */
+enum { CREW_WAKING = 1, CREW_NO_RESERVE = 2, CREW_SEARCHER = 4 };
 
 /* Each function but `summon` and `adapt` may be NULL. */
 typedef struct crew_kind {

@@ -13,6 +13,9 @@ enum { LOCK_TRIES = 16, SHORT_TASK_BATCH = 8 };
  * tasks does that for up to this many batches. */
 enum { WHOLE_HAUL = 8 };
 
+/* From a backlog with plenty for every runner, it takes a few batches at once. */
+enum { PLENTY_OF_BATCHES = 512, GENEROUS_HAUL = 4 };
+
 /* How many to take home, besides the one to run. Half of another runner's home is fair. A home is
  * filled from another only when it is empty, or a task could go from the front of one to the back
  * of the next for ever. */
@@ -26,8 +29,10 @@ static size_t choose_haul(const crew_runner *runner, const crew_shard *victim, s
     bool is_home_empty = crew_fifo_length(&runner->home->fifo) == 0;
     if (victim < crew_first_inbox(engine))
         return is_home_empty ? crew_min(batch - 1, (length - 1) / 2) : 0;
-    bool takes_all = is_home_empty && crew_pace_is_tiny(&runner->pace);
-    return crew_min(takes_all && length < WHOLE_HAUL * batch ? length : batch, length) - 1;
+    if (is_home_empty && crew_pace_is_tiny(&runner->pace) && length < WHOLE_HAUL * batch)
+        return length - 1;
+    bool is_plenty = batch > 1 && length > PLENTY_OF_BATCHES * batch;
+    return crew_min(is_plenty ? GENEROUS_HAUL * batch : batch, length) - 1;
 }
 
 /* Takes both shards locked, and unlocks them. Holding both keeps the tasks in sight. The slot to

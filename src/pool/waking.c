@@ -41,14 +41,32 @@ static crew_duration consider_standing_sentry(crew_worker *worker)
 }
 
 /* Returns the word to unpark. The newest sleeper goes first, so the oldest can time out. */
-static crew_word *summon_newest_sleeper(crew_pool *pool)
+static crew_word *summon_newest_sleeper(crew_pool *pool, uint32_t counted_as)
 {
     crew_worker *worker = crew_container_of(pool->idle.next, crew_worker, among_idle);
     stop_idling(worker);
-    crew_start_searching(&pool->engine);
+    crew_fetch_add(&pool->engine.coverage, counted_as, seq_cst);
     crew_pool_refresh(pool);
     crew_store(&worker->order, CREW_SUMMONED, release); /* pairs with sleep_until_summoned */
     return &worker->order;
+}
+
+/* Counts the worker that is waking, if there is one, as any other searcher. */
+static bool confirm_summons(crew_engine *engine)
+{
+    uint32_t seen = crew_load(&engine->coverage, relaxed);
+    while (seen & CREW_WAKING)
+        if (crew_compare_swap(&engine->coverage, &seen, seen - CREW_WAKING + CREW_SEARCHER, seq_cst))
+            return true;
+    return false;
+}
+
+/* Waking two at a time overlaps their delays when a burst needs many. */
+static crew_word *consider_second_sleeper(crew_pool *pool)
+{
+    bool is_needed = pool->idle_count > 0 && crew_count_slots(&pool->engine) > 1 &&
+                     !stream_is_being_cleared(pool);
+    return is_needed ? summon_newest_sleeper(pool, CREW_SEARCHER) : NULL;
 }
 
 /* Each worker still in its thread_start will take a task, unless those hooks are failing. */
@@ -67,13 +85,13 @@ void crew_pool_summon(crew_engine *engine)
     crew_mutex_lock(&engine->mutex);
     if (crew_load(&engine->coverage, seq_cst) == 0) {
         if (pool->idle_count > 0)
-            sleeper = summon_newest_sleeper(pool);
+            sleeper = summon_newest_sleeper(pool, CREW_WAKING);
         else if (is_worth_launching(pool))
             failed = crew_pool_launch(pool) != CREW_OK;
-        /* Waking two at a time overlaps their delays when a burst needs many. */
-        if (sleeper && pool->idle_count > 0 && crew_count_slots(engine) > 1 &&
-            !stream_is_being_cleared(pool))
-            second_sleeper = summon_newest_sleeper(pool);
+        if (sleeper)
+            second_sleeper = consider_second_sleeper(pool);
+    } else if (crew_load(&engine->coverage, relaxed) == CREW_WAKING && confirm_summons(engine)) {
+        second_sleeper = consider_second_sleeper(pool);
     }
     crew_mutex_unlock(&engine->mutex);
     if (sleeper)
@@ -168,13 +186,15 @@ static bool sleep_until_summoned(crew_worker *worker)
                crew_os_park(&worker->order, CREW_STAY, deadline)) {
         }
         if (crew_load(&worker->order, acquire) == CREW_SUMMONED)
-            return true;
+            break;
         crew_mutex_lock(&engine->mutex);
         if (crew_load(&worker->order, relaxed) == CREW_SUMMONED) {
             crew_mutex_unlock(&engine->mutex);
-            return true;
+            break;
         }
     }
+    confirm_summons(engine);
+    return true;
 }
 
 bool crew_await_work(crew_worker *worker)
