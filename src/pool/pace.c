@@ -2,7 +2,7 @@
 
 #include "pool/engine.h"
 
-/* A batch is about this much work, so batching reorders tasks by no more than that. */
+/* A batch is about this much work, and hauls of a few batches are all that reorders tasks. */
 #define BATCH_DURATION (10 * CREW_MICROSECOND)
 
 /* Rounds come this often, so that no shard starves. */
@@ -42,6 +42,7 @@ bool crew_pace_close_window(crew_pace *pace, uint32_t flags)
 void crew_pace_note_take(crew_pace *pace, const crew_shard *stream, bool took_a_post)
 {
     pace->stream = stream;
+    pace->took_a_post = took_a_post;
     pace->pause =
         stream && took_a_post ? crew_min(2 * pace->pause, LONGEST_PAUSE) : CREW_SHORTEST_PAUSE;
 }

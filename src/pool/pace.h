@@ -17,6 +17,7 @@ typedef struct crew_pace {
     unsigned window_left; /* takes until the next look at the clock */
     crew_duration window_start, last_round;
     const crew_shard *stream; /* where it last took all of several tasks, or NULL */
+    bool took_a_post;         /* when it last took a task from another shard */
     crew_duration pause;      /* how long to let the next batch gather there */
 } crew_pace;
 

@@ -31,6 +31,7 @@ typedef struct crew_worker {
     /* For its own thread. */
     crew_runner runner;
     crew_spin_history spins;
+    unsigned short_sleeps, short_sleeps_to_nap; /* see nap_for_work */
     void *state;
     enum { CREW_PREPARING, CREW_WORKING, CREW_RETIRED } stage;
 } crew_worker;

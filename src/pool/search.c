@@ -68,7 +68,7 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     size_t length = crew_fifo_length(&victim->fifo);
     if (length == 0 || (crew_flags(engine) & CREW_GATE_SHUT)) {
         crew_unlock(&victim->lock);
-        crew_pace_note_take(&runner->pace, NULL, false);
+        crew_pace_note_take(&runner->pace, NULL, runner->pace.took_a_post);
         return false;
     }
     size_t haul = choose_haul(runner, victim, length);

@@ -12,6 +12,12 @@
 #define SENTRY_NAP (110 * CREW_MICROSECOND)
 #define SENTRY_TRUST (40 * CREW_MICROSECOND)
 
+/* No wake on another CPU is as quick as this. */
+#define SHORT_SLEEP (12 * CREW_MICROSECOND)
+#define SEARCHERS_NAP (20 * CREW_MICROSECOND)
+
+enum { FEWEST_SHORT_SLEEPS = 3, MOST_SHORT_SLEEPS = 1024, WORTH_A_NAP = 16 };
+
 static void stop_idling(crew_worker *worker)
 {
     crew_pool *pool = worker->pool;
@@ -56,7 +62,8 @@ static bool confirm_summons(crew_engine *engine)
 {
     uint32_t seen = crew_load(&engine->coverage, relaxed);
     while (seen & CREW_WAKING)
-        if (crew_compare_swap(&engine->coverage, &seen, seen - CREW_WAKING + CREW_SEARCHER, seq_cst))
+        if (crew_compare_swap(&engine->coverage, &seen, seen - CREW_WAKING + CREW_SEARCHER,
+                              seq_cst))
             return true;
     return false;
 }
@@ -139,6 +146,23 @@ static bool poll_for_work(crew_worker *worker)
     return found;
 }
 
+/* A worker that shares its submitter's CPU is woken by each post, takes the CPU to run that one
+ * task, and sleeps again. After a few such sleeps it naps as a searcher, so that a batch can
+ * gather. If none does, it waits for twice as many before the next try. */
+static bool nap_for_work(crew_worker *worker)
+{
+    unsigned wanted = FEWEST_SHORT_SLEEPS + worker->short_sleeps_to_nap;
+    if (worker->short_sleeps < wanted || !worker->runner.pace.took_a_post)
+        return false;
+    crew_nap(SEARCHERS_NAP);
+    size_t gathered = crew_count_slots(&worker->pool->engine);
+    worker->short_sleeps_to_nap =
+        gathered >= WORTH_A_NAP ? 0 : crew_min(2 * wanted, MOST_SHORT_SLEEPS);
+    if (gathered < WORTH_A_NAP)
+        worker->short_sleeps = 0;
+    return crew_sees_work(&worker->pool->engine);
+}
+
 /* Needs the mutex. Returns when to think again, or 0 if the worker has retired. */
 static crew_duration consider_retiring(crew_worker *worker, crew_duration *idle_since)
 {
@@ -203,9 +227,13 @@ bool crew_await_work(crew_worker *worker)
     if (poll_for_work(worker))
         return true;
     crew_runner_start_searching(runner);
+    if (nap_for_work(worker))
+        return true;
     crew_pace_reset(&runner->pace);
+    crew_duration fell_asleep = crew_os_now();
     if (!sleep_until_summoned(worker))
         return false;
+    worker->short_sleeps = crew_os_now() - fell_asleep < SHORT_SLEEP ? worker->short_sleeps + 1 : 0;
     /* It was woken only because there was no sentry. If it joined in, it would wake the next. */
     return !stream_is_being_cleared(worker->pool) || sleep_until_summoned(worker);
 }
