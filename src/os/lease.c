@@ -61,3 +61,17 @@ void crew_lease_recall(crew_lease_lock *lock)
     lease = CREW_LEASE_RECALLED;
     crew_compare_swap(&lock->lease, &lease, CREW_LEASE_BROKEN, release);
 }
+
+void crew_lock_make_way(crew_lease_lock *lock)
+{
+    if (crew_load(&lock->wanted, relaxed)) {
+        crew_spin_unlock(&lock->spin);
+        for (int round = 0; round < CREW_RECALL_ROUNDS / 4 && crew_load(&lock->wanted, relaxed);
+             round++)
+            crew_os_relax();
+        crew_spin_lock(&lock->spin);
+        crew_store(&lock->wanted, false, relaxed); /* in case the asker has been preempted */
+    }
+    if (crew_lease_is_live(lock))
+        crew_lease_recall(lock);
+}

@@ -26,6 +26,7 @@ typedef struct crew_lease_lock {
     crew_spinlock spin;
     _Atomic uint8_t lease;
     atomic_bool inside;
+    atomic_bool wanted; /* only a hint: see crew_try_lock_or_ask */
 } crew_lease_lock;
 
 /* The lock that the calling thread has leased, or NULL. */
@@ -43,13 +44,20 @@ static inline void crew_lease_give_up(void)
         crew_lease_return();
 }
 
-/* Private: puts the tenant out, for the holder of the spinlock. */
+/* Private, for the holder of the spinlock. The first puts the tenant out, and the second also lets
+ * a thread that has asked for the lock go first. */
 void crew_lease_recall(crew_lease_lock *lock);
+void crew_lock_make_way(crew_lease_lock *lock);
 
 static inline bool crew_lease_is_live(const crew_lease_lock *lock)
 {
     uint8_t lease = crew_load(&lock->lease, acquire); /* pairs with crew_lease_return */
     return lease == CREW_LEASE_HELD || lease == CREW_LEASE_RECALLED;
+}
+
+static inline bool crew_lock_is_claimed(const crew_lease_lock *lock)
+{
+    return crew_lease_is_live(lock) || crew_load(&lock->wanted, relaxed);
 }
 
 /* For the tenant. It fails if the lease has been recalled, and the lease must then be returned. */
@@ -87,7 +95,7 @@ static inline bool crew_lock_at_once(crew_lease_lock *lock)
         return crew_tenant_try_enter(lock);
     if (crew_unlikely(!crew_spin_try_lock(&lock->spin)))
         return false;
-    if (crew_likely(!crew_lease_is_live(lock)))
+    if (crew_likely(!crew_lock_is_claimed(lock)))
         return true;
     crew_spin_unlock(&lock->spin);
     return false;
@@ -98,8 +106,8 @@ static inline void crew_lock(crew_lease_lock *lock)
     if (crew_lease_enter(lock))
         return;
     crew_spin_lock(&lock->spin);
-    if (crew_unlikely(crew_lease_is_live(lock)))
-        crew_lease_recall(lock);
+    if (crew_unlikely(crew_lock_is_claimed(lock)))
+        crew_lock_make_way(lock);
 }
 
 static inline bool crew_try_lock(crew_lease_lock *lock)
@@ -111,6 +119,15 @@ static inline bool crew_try_lock(crew_lease_lock *lock)
     if (crew_unlikely(crew_lease_is_live(lock)))
         crew_lease_recall(lock);
     return true;
+}
+
+/* A thread that locks and unlocks in a tight loop loses the cache line only just after locking, so
+ * another would find the lock held try after try. A failed try therefore asks it to make way. */
+static inline bool crew_try_lock_or_ask(crew_lease_lock *lock)
+{
+    bool locked = crew_try_lock(lock);
+    crew_store(&lock->wanted, !locked, relaxed);
+    return locked;
 }
 
 static inline void crew_unlock(crew_lease_lock *lock)

@@ -99,7 +99,7 @@ static bool take_from(crew_runner *runner, crew_shard *victim, crew_slot *slot)
 static bool lock_without_waiting_long(crew_shard *shard)
 {
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (crew_try_lock(&shard->lock))
+        if (crew_try_lock_or_ask(&shard->lock))
             return true;
         crew_os_relax();
     }

@@ -10,7 +10,6 @@
  * in on one shard and out on another, so only sums over all shards have a meaning. */
 typedef struct crew_shard {
     _Alignas(CREW_CACHE_LINE) crew_lease_lock lock;
-    uint8_t stale_since_look;    /* each time that it wraps, a sweep is considered */
     _Atomic uint32_t credit;     /* places that pushes here may take without asking the engine */
     _Atomic uint32_t stale;      /* slots whose task has gone; wraps, as its sum is small */
     _Atomic uint16_t on_callers; /* tasks running on their submitters; wraps likewise */

@@ -6,6 +6,8 @@
 #include "pool/lifecycle.h"
 #include "pool/runner.h"
 
+enum { STALE_SLOTS_PER_LOOK = 256 };
+
 /* Sweeping only when half of the slots are stale makes its cost constant per slot removed. */
 static void consider_sweeping(crew_engine *engine)
 {
@@ -25,7 +27,8 @@ CREW_IN_LINE void tally_and_unlock(crew_engine *engine, crew_shard *shard, unsig
                                    crew_ending ending)
 {
     crew_shard_count(shard, events, ending);
-    bool looks_for_stale = (events & CREW_TALLY_STALE) && ++shard->stale_since_look == 0;
+    bool looks_for_stale = (events & CREW_TALLY_STALE) &&
+                           crew_load(&shard->stale, relaxed) % STALE_SLOTS_PER_LOOK == 0;
     uint32_t flags = crew_flags(engine);
     bool must_review = (events & CREW_TALLY_SETTLE) && (flags & CREW_WATCHED);
     if (must_review)
