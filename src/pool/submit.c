@@ -252,12 +252,18 @@ CREW_OUT_OF_LINE static crew_status summon_for_post(crew_engine *engine)
     return CREW_OK;
 }
 
+/* A lone task is likely to get the same slot as the last. Fetching that and `coverage` along with
+ * the lock overlaps three trips to the runner's cache. It is only ever prefetched. */
+static CREW_THREAD_LOCAL const crew_slot *latest_slot;
+
 /* Its only calls are tail calls, so it needs no stack frame. */
 crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
 {
     if (crew_unlikely(!run || crew_check_handle(executor, CREW_MAY_SUBMIT) != CREW_OK))
         return post_slowly(executor, run, arg);
     crew_engine *engine = executor->engine;
+    __builtin_prefetch(&engine->coverage);
+    __builtin_prefetch(latest_slot, 1);
     crew_shard *shard = crew_known_shard(engine);
     if (crew_unlikely(!shard))
         return post_slowly(executor, run, arg);
@@ -270,7 +276,7 @@ crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
         crew_unlock(&shard->lock);
         return post_slowly(executor, run, arg);
     }
-    crew_fifo_push_into_room(&shard->fifo, (crew_slot){run, arg});
+    latest_slot = crew_fifo_push_into_room(&shard->fifo, (crew_slot){run, arg});
     bool must_summon = crew_spend_credit(engine, shard, 1, CREW_WITHIN_BOUND);
     crew_unlock(&shard->lock);
     return crew_unlikely(must_summon) ? summon_for_post(engine) : CREW_OK;

@@ -34,13 +34,15 @@ static inline bool crew_fifo_has_room(const crew_fifo *fifo)
     return fifo->tail_index != fifo->tail_capacity;
 }
 
-static inline void crew_fifo_push_into_room(crew_fifo *fifo, crew_slot slot)
+/* Returns where it put the slot. */
+static inline const crew_slot *crew_fifo_push_into_room(crew_fifo *fifo, crew_slot slot)
 {
     crew_slot *at = &fifo->tail->slots[fifo->tail_index++];
     *at = slot;
     /* A recycled block is in a consumer's cache, and the next lock would wait for each line. */
     crew_prefetch_lines(at, CREW_FIFO_LOOKAHEAD, CREW_FIFO_LOOKAHEAD);
     crew_count(&fifo->length, 1);
+    return at;
 }
 
 /* Returns false, and changes nothing, if memory has run out. */
