@@ -309,6 +309,7 @@ void crew_runner_open(crew_runner *runner, crew_engine *engine, crew_shard *home
     runner->may_pause = runner->stood_back = runner->is_draining = false;
     runner->next_victim = 0;
     runner->awaited = NULL;
+    runner->latest_slot = NULL;
     runner->outer = crew_innermost_runner;
     crew_activity_init(&runner->own_activity);
     runner->activity = runner->outer ? runner->outer->activity : &runner->own_activity;

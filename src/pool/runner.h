@@ -23,6 +23,7 @@ typedef struct crew_runner {
     crew_node *successor; /* locked: see crew_runner_take_next */
     crew_pace pace;
     unsigned next_victim;
+    const crew_slot *latest_slot; /* only ever prefetched */
     const crew_shard *awaited; /* an inbox to lock without a look, which would cost its submitter */
     struct crew_runner *outer;
     crew_activity *activity; /* that of the thread's outermost runner */

@@ -75,6 +75,7 @@ static bool take_from_locked(crew_runner *runner, crew_shard *victim, crew_slot 
     if (haul > 0 && crew_try_lock(&runner->home->lock)) {
         haul_and_unlock(runner, victim, haul, slot);
     } else {
+        runner->latest_slot = crew_fifo_peek(&victim->fifo, 0);
         crew_fifo_pop(&victim->fifo, slot);
         crew_unlock(&victim->lock);
     }
@@ -172,6 +173,10 @@ bool crew_runner_search(crew_runner *runner, crew_slot *slot)
 {
     crew_engine *engine = runner->engine;
     runner->stood_back = false;
+    if (runner->searching) { /* as crew_post does, it overlaps the trips that a lone task takes */
+        __builtin_prefetch(&engine->coverage, 1);
+        __builtin_prefetch(runner->latest_slot);
+    }
     bool taken = !has_caught_up_with_stream(runner) &&
                  (take_from(runner, crew_high_shard(engine), slot) || take_normal(runner, slot) ||
                   take_from(runner, crew_low_shard(engine), slot));
