@@ -221,7 +221,8 @@ typedef enum crew_overflow {
     CREW_OVERFLOW_CALLER_RUNS, /**< run it, hooks included, before returning */
     CREW_OVERFLOW_DISCARD,     /**< accept it and end it discarded */
     /** Discard some submitter's oldest queued task of the lowest priority, else the new one. A
-     * series is never the victim. */
+     * series is never the victim. Tasks that were queued before crew_configure chose this policy or
+     * the next may be discarded in any order. */
     CREW_OVERFLOW_DISCARD_OLDEST,
     CREW_OVERFLOW_CUSTOM /**< ask overflow_handler */
 } crew_overflow;

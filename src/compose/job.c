@@ -33,7 +33,7 @@ void crew_job_invite(crew_job *job)
 {
     crew_engine *engine = job->engine;
     if (crew_load(&job->helpers, seq_cst) + 1 >= job->seat_count || /* pairs with leave_job */
-        crew_load(&job->uninvited, relaxed) || (crew_flags(engine) & CREW_GATE_SHUT) ||
+        crew_load(&job->uninvited, relaxed) || (crew_flags(engine) & (CREW_PAUSED | CREW_HALTED)) ||
         !reserve_invitation(job))
         return;
     bool must_summon = false;

@@ -52,6 +52,7 @@ typedef struct loop_range {
     size_t largest_grain;
     float chunk_duration, fork_duration;
     crew_duration started_at;
+    float quickest_chunk;      /* 0 until there has been one */
     crew_duration busy;        /* time spent in the body, by all threads */
     crew_duration share_after; /* no fork until it has been busy for this long */
 } loop_range;
@@ -81,10 +82,12 @@ static size_t scale_indices(size_t indices, float factor, size_t most)
     return scaled >= (float)most ? most : crew_max((size_t)scaled, 1);
 }
 
-/* Sizes chunks and forks, given that so many indices take so long. */
+/* Sizes chunks and forks, given that so many indices take so long. The time of the quickest chunk
+ * may be all fixed cost, such as a lock that the body takes, so chunks are some multiple of it. */
 static void choose_grains(loop_range *range, size_t indices, float duration, size_t most)
 {
-    range->grain = scale_indices(indices, range->chunk_duration / duration, most);
+    float wanted = crew_max(range->chunk_duration, FASTEST_GROWTH * range->quickest_chunk);
+    range->grain = scale_indices(indices, wanted / duration, most);
     range->fork_grain = range->fork_duration > 0
                             ? scale_indices(indices, range->fork_duration / duration, SIZE_MAX)
                             : range->grain;
@@ -139,7 +142,10 @@ static void run_loop_range(void *arg)
 
         crew_duration now = crew_os_now();
         size_t chunk = remaining - (range->end - range->begin);
-        choose_grains(range, chunk, (float)(now - start + 1),
+        float duration = (float)(now - start + 1);
+        if (range->quickest_chunk == 0 || duration < range->quickest_chunk)
+            range->quickest_chunk = duration;
+        choose_grains(range, chunk, duration,
                       scale_indices(chunk, FASTEST_GROWTH, range->largest_grain));
         range->busy += now - start;
         start = now;

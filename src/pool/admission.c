@@ -70,12 +70,6 @@ bool crew_is_inside_estate(const crew_engine *engine)
     return crew_depth_inside(root) > 0;
 }
 
-bool crew_refuses_new_tasks(const crew_engine *engine)
-{
-    uint32_t flags = crew_flags(engine);
-    return (flags & CREW_SHUT) || ((flags & CREW_CLOSING) && !crew_is_inside_estate(engine));
-}
-
 /* The mark is one more than the count of places freed when the engine was last found full. With no
  * credit out, nothing but a change in that count or in the settings can make room. */
 bool crew_is_still_full(const crew_engine *engine)
@@ -252,7 +246,7 @@ crew_status crew_admit_by(crew_request *request, crew_duration deadline)
 
 crew_status crew_admit_unplaced(crew_engine *engine, crew_node *node)
 {
-    if (!crew_tally_new_task(engine, 0, CREW_TASK_SUCCEEDED))
+    if (!crew_tally_new_task(engine, crew_own_shard(engine), 0, CREW_TASK_SUCCEEDED))
         return CREW_SHUT_DOWN;
     crew_node_change(node, 0, CREW_NODE_ENTERED);
     return CREW_OK;

@@ -93,7 +93,11 @@ bool crew_is_inside_estate(const crew_engine *engine);
 
 /* Whether a new task from this thread would be turned away as too late. The answer holds while
  * the mutex or a shard is locked. */
-bool crew_refuses_new_tasks(const crew_engine *engine);
+static inline bool crew_refuses_new_tasks(const crew_engine *engine)
+{
+    uint32_t flags = crew_flags(engine);
+    return (flags & CREW_SHUT) || ((flags & CREW_CLOSING) && !crew_is_inside_estate(engine));
+}
 
 /* The shard for the calling thread's tasks of this priority. */
 static inline crew_shard *crew_shard_for(const crew_engine *engine, crew_priority priority)

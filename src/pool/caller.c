@@ -32,42 +32,43 @@ void crew_run_on_caller(crew_engine *engine, crew_node *node)
 typedef struct callers_post {
     crew_run run;
     crew_node posted;
-    unsigned owed;
 } callers_post;
 
-/* As on a runner, a post that made no call about itself has only to be counted. */
 static void run_callers_post(void *arg)
 {
     callers_post *post = arg;
     post->posted.run(post->posted.arg);
-    if (crew_unlikely(post->run.touched)) {
+    if (crew_unlikely(post->run.touched))
         crew_run_conclude(&post->run);
-        return;
-    }
-    post->run.stage = CREW_BETWEEN_RUNS;
-    post->owed |= CREW_TALLY_END;
 }
 
 /* Having no place to keep, even a post that is queued for a rerun settles here. */
-static void finish_callers_post(void *arg)
+static void settle_callers_post(void *arg)
 {
-    callers_post *post = arg;
-    crew_run_close(&post->run);
-    crew_tally(post->run.scope.host, post->owed);
+    crew_run *run = &((callers_post *)arg)->run;
+    crew_run_close(run);
+    crew_tally(run->scope.host, CREW_TALLY_OFF_CALLER | CREW_TALLY_SETTLE);
 }
 
-crew_status crew_post_on_caller(crew_engine *engine, const crew_task *task)
+/* As on a runner, a post that made no call about itself has only to be counted. */
+crew_status crew_post_on_caller(crew_engine *engine, crew_shard *shard, const crew_task *task)
 {
-    if (!crew_tally_new_task(engine, CREW_TALLY_ON_CALLER, CREW_TASK_SUCCEEDED))
+    if (!crew_tally_new_task(engine, shard, CREW_TALLY_ON_CALLER, CREW_TASK_SUCCEEDED))
         return CREW_SHUT_DOWN;
     callers_post post;
-    post.owed = CREW_TALLY_OFF_CALLER | CREW_TALLY_SETTLE;
     crew_node_stand_in(&post.posted, &engine->host, task->run, task->arg, task->priority);
     crew_node_change(&post.posted, CREW_NODE_PLACED, 0);
     crew_run_open(&post.run, &engine->host, false);
     post.run.scope.node = &post.posted;
     post.run.stage = CREW_IN_TASK;
-    crew_os_guard(run_callers_post, finish_callers_post, &post);
-    finish_callers_post(&post);
+    crew_os_guard(run_callers_post, settle_callers_post, &post);
+    if (crew_unlikely(post.run.stage != CREW_IN_TASK)) {
+        settle_callers_post(&post);
+        return CREW_OK;
+    }
+    crew_scope_leave(&post.run.scope);
+    crew_lock(&shard->lock);
+    crew_tally_and_unlock(engine, shard, CREW_TALLY_OFF_CALLER | CREW_TALLY_END | CREW_TALLY_SETTLE,
+                          CREW_TASK_SUCCEEDED);
     return CREW_OK;
 }

@@ -8,7 +8,7 @@
 void crew_run_on_caller(crew_engine *engine, crew_node *node);
 
 /* Accepts and runs a task that a slot could hold, for an engine with no hooks around its runs.
- * Returns CREW_SHUT_DOWN. */
-crew_status crew_post_on_caller(crew_engine *engine, const crew_task *task);
+ * It is counted on `shard`. Returns CREW_SHUT_DOWN. */
+crew_status crew_post_on_caller(crew_engine *engine, crew_shard *shard, const crew_task *task);
 
 #endif

@@ -109,9 +109,10 @@ CREW_IN_LINE crew_status accept_unqueued(crew_submission *submission, bool runs)
 {
     crew_engine *engine = submission->request.engine;
     if (runs && !submission->node && !(crew_flags(engine) & CREW_HAS_RUN_HOOKS))
-        return crew_post_on_caller(engine, submission->task);
+        return crew_post_on_caller(engine, submission->request.shard, submission->task);
     if (!runs && is_dropped_unseen(submission))
-        return crew_tally_new_task(engine, CREW_TALLY_END | CREW_TALLY_SETTLE, CREW_TASK_DISCARDED)
+        return crew_tally_new_task(engine, submission->request.shard,
+                                   CREW_TALLY_END | CREW_TALLY_SETTLE, CREW_TASK_DISCARDED)
                    ? CREW_OK
                    : CREW_SHUT_DOWN;
     return accept_unqueued_node(submission, runs);
