@@ -53,7 +53,8 @@ def goal_text(result: Result) -> str:
         return ""
     row = result.row
     goal = quantity(row.limit, row.metric) if row.limit else f"{row.target:.2g}x"
-    return f"{goal} {'met' if result.met else 'MISSED'}"
+    verdict = "level" if result.is_level else "met" if result.met else "MISSED"
+    return f"{goal} {verdict}"
 
 
 def cells(result: Result) -> list[str]:
@@ -88,6 +89,7 @@ def as_json(results: list[Result], absent: list[str]) -> str:
     rows = [{"name": result.row.name, "group": result.row.group, "job": asdict(result.row.job),
              "metric": result.row.metric, "reference": result.reference,
              "ratio": result.ratio(result.reference), "met": result.met,
+             "level": result.is_level,
              "figures": {name: {"median": result.median(name), **asdict(figure)}
                          for name, figure in result.figures.items()}}
             for result in results]

@@ -10,6 +10,7 @@ from .rows import Row
 
 BASELINE = "crew baseline"
 WEAK_ROWS = ("call", "cached")  # where the peers are slowest, and could flatter the mean
+NARROWEST_TIE, WIDEST_TIE = 0.01, 0.03
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,15 @@ class Result:
         if self.row.limit is not None:
             return None if own is None else own <= self.row.limit
         return None if ratio is None or self.row.target is None else ratio >= self.row.target
+
+    @property
+    def is_level(self) -> bool:
+        """Whether a row that only asks crew not to be behind is too close to call."""
+        ratio = self.ratio(self.reference)
+        if self.row.target != 1 or self.row.limit is not None or ratio is None:
+            return False
+        spread = sum(self.figures[name].spread or 0 for name in ("crew", self.reference or ""))
+        return abs(ratio - 1) <= min(max(spread, NARROWEST_TIE), WIDEST_TIE)
 
 
 def headline_ratios(results: list[Result]) -> dict[str, float]:

@@ -325,6 +325,8 @@ CREW_API crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *
 
 /** Submits a copy of task. If the executor is full its overflow policy decides, and may block.
  *
+ * A thread with thousands of tasks queued is also held back now and then, for some microseconds.
+ *
  * Unless future is NULL, *future is set before the task can start, and the caller passes it to
  * crew_future_release. On failure it is NULL. A task with a delay or a period ignores the policy.
  *
