@@ -7,14 +7,10 @@
 #include "task/run.h"
 #include "timer/timed.h"
 
-/* Takes a locked continuation, and unlocks it or leaves that to this thread's runner. */
-static void trigger_continuation(crew_node *node, const crew_outcome *outcome)
+/* Takes a locked continuation that has its previous outcome, and unlocks it. */
+static void queue_continuation(crew_node *node)
 {
-    crew_continuation *continuation = crew_as_continuation(node);
-    continuation->previous_outcome = *outcome;
-    if (crew_runner_take_next(node))
-        return;
-    bool may_expire = continuation->timed.start_within > 0;
+    bool may_expire = crew_as_timed(node)->start_within > 0;
     crew_timed_make_due(node, may_expire ? crew_ticker_now(node->host->agenda->ticker) : 0);
 }
 
@@ -24,10 +20,13 @@ static void continue_after(crew_follower *follower, const crew_outcome *outcome)
     crew_node_prefetch_later(node, node->traits.has_extras, sizeof(crew_continuation));
     crew_node_lock(node);
     crew_node_change(node, CREW_HELD_BY_TRIGGER, 0);
-    if (crew_node_phase(node) == CREW_PENDING)
-        trigger_continuation(node, outcome);
-    else
+    if (crew_node_phase(node) != CREW_PENDING) {
         crew_node_unlock(node);
+        return;
+    }
+    crew_as_continuation(node)->previous_outcome = *outcome;
+    if (!crew_runner_run_next(node))
+        queue_continuation(node);
 }
 
 /* Takes a locked continuation, and unlocks it. */
@@ -40,8 +39,8 @@ static void attach_continuation(crew_node *node, crew_node *previous)
         crew_node_change(node, 0, CREW_HELD_BY_TRIGGER);
         crew_node_unlock(node);
     } else {
-        crew_outcome outcome = crew_node_outcome(previous);
-        trigger_continuation(node, &outcome);
+        continuation->previous_outcome = crew_node_outcome(previous);
+        queue_continuation(node);
     }
 }
 

@@ -180,13 +180,14 @@ static bool set_seat_taken(crew_seat *seat, bool taken)
     return changed;
 }
 
-/* Only a pool's worker has nothing better to do between calls, and only if nobody awaits it. */
-static bool is_needed_elsewhere(const crew_job *job)
+/* Only a pool's worker has nothing better to do after the call that it came for, and only while
+ * nobody awaits it. */
+static bool has_overstayed(const crew_job *job, unsigned call)
 {
     const crew_engine *engine = job->engine;
     bool may_stay = engine->kind == &crew_pool_kind && !crew_load(&job->retired, relaxed) &&
                     !(crew_flags(engine) & (CREW_GATE_SHUT | CREW_WATCHED));
-    return crew_sees_work(engine) || !(may_stay || crew_load(&job->is_open, relaxed));
+    return !may_stay && (call % 2 == 0 || crew_load(&job->calls, relaxed) != call);
 }
 
 /* A thread that already works on the job got here through an executor that runs errands at once.
@@ -196,15 +197,16 @@ static bool help_with_job(crew_job *job)
     crew_seat *outer = crew_own_seat;
     if (outer && outer->job == job)
         return false;
+    unsigned call = crew_load(&job->calls, relaxed);
     unsigned index = 1;
     while (!set_seat_taken(&job->seats[index], true))
         index = index % (job->seat_count - 1) + 1;
     crew_seat *seat = crew_own_seat = &job->seats[index];
     crew_spin spin = crew_spin_start(&helpers_spins, CREW_FOREVER);
-    for (;;) {
+    while (!has_overstayed(job, call)) {
         if (steal_from_any_seat(seat, crew_innermost_runner))
             spin = crew_spin_start(&helpers_spins, CREW_FOREVER);
-        else if ((spin.rounds % ROUNDS_PER_LOOK_AROUND == 0 && is_needed_elsewhere(job)) ||
+        else if ((spin.rounds % ROUNDS_PER_LOOK_AROUND == 0 && crew_sees_work(job->engine)) ||
                  !crew_spin_again(&spin))
             break;
     }

@@ -133,12 +133,12 @@ crew_job *crew_job_open(crew_executor *executor, unsigned seat_count, crew_help_
         job = create_job(executor, seat_count, help);
     }
     if (job)
-        crew_store(&job->is_open, true, relaxed);
+        crew_count(&job->calls, 1);
     return job;
 }
 
 void crew_job_close(crew_job *job)
 {
-    crew_store(&job->is_open, false, relaxed);
+    crew_count(&job->calls, 1);
     retire_job(crew_swap(&job->engine->spare_job, job, acq_rel)); /* pairs with crew_job_open */
 }

@@ -39,7 +39,8 @@ struct crew_job {
     atomic_bool retired, uninvited; /* written under the engine's jobs_lock, as is the link */
     crew_link among_uninvited;
 
-    _Alignas(CREW_CACHE_LINE) atomic_bool is_open; /* a call is in progress; only a hint */
+    _Alignas(CREW_CACHE_LINE)
+        atomic_uint calls; /* moves as each opens and closes it: odd while open */
 
     crew_seat seats[]; /* the first is the caller's */
 };

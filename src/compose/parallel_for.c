@@ -97,7 +97,7 @@ static void run_next_chunk(loop_range *range)
 {
     size_t begin = range->begin;
     size_t end = range->end;
-    if (end - begin <= range->grain + range->grain / 4)
+    if (end - begin - (end - begin) / 5 <= range->grain)
         range->begin = end;
     else if (range->goes_backward)
         begin = range->end = cut_range(range, range->grain, true);

@@ -9,6 +9,9 @@
  * as in Dekker's algorithm: the tenant stores `inside` and loads `lease`, the visitor stores
  * `lease` and loads `inside`, and crew_os_fence_others supplies the fence for both. That interrupts
  * every running thread of the process, so a tenant whose leases get broken takes fewer.
+ *
+ * Even a try waits for a tenant to come out, so a tenant that is inside must wait for no other
+ * lock.
  */
 #ifndef CREW_OS_LEASE_H
 #define CREW_OS_LEASE_H

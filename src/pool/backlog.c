@@ -42,6 +42,7 @@ static bool take_oldest_normal(crew_engine *engine, bool (*wanted)(crew_slot), t
 {
     crew_shard *first = crew_first_home(engine);
     taken->priority = CREW_PRIORITY_NORMAL;
+    crew_lease_give_up(); /* a haul can fail to get the lock, but must wait for a tenant */
     crew_lock(&first->lock);
     bool found = crew_fifo_take_first(&first->fifo, wanted, &taken->slot);
     for (crew_shard *shard = first + 1; !found && shard < crew_low_shard(engine); shard++)

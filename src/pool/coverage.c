@@ -26,7 +26,8 @@ bool crew_has_slots(crew_engine *engine)
     return false;
 }
 
-/* Whoever else holds two shards only tries for the second, so this cannot deadlock. */
+/* Whoever else holds two shards takes them in this order or only tries for the second, so this
+ * cannot deadlock. */
 bool crew_has_slots_now(crew_engine *engine)
 {
     bool has_slots = false;

@@ -115,16 +115,17 @@ struct crew_engine {
     /* When a runner last ran out of a stream of tiny tasks. No push reads this line. */
     _Alignas(CREW_CACHE_LINE) _Atomic crew_duration caught_up_at;
 
-    /* Written by callers: those that make parallel calls, and those that find it full. */
+    /* Written by parallel calls, by submits that find it full, and by rare endings. */
     _Alignas(CREW_CACHE_LINE) _Atomic uint64_t full_while_freed; /* see admission.c */
     _Atomic uint64_t rejected, died, expired;
     _Atomic(struct crew_job *) spare_job; /* the latest, kept for the next call */
+    atomic_bool hands_off; /* nothing in the queue counts as waiting, so nothing may be evicted */
+
     /* Written under the mutex, while the version is odd. */
     atomic_uint overflow_version;
     _Atomic(crew_overflow) overflow;
     _Atomic(crew_overflow_fn *) overflow_handler;
     _Atomic(void *) overflow_context;
-    atomic_bool hands_off; /* nothing in the queue counts as waiting, so nothing may be evicted */
 
     crew_mutex mutex; /* guards the rest, but for the agenda */
     crew_state state;

@@ -31,7 +31,7 @@ typedef struct crew_worker {
     /* For its own thread. */
     crew_runner runner;
     crew_spin_history spins;
-    unsigned short_sleeps, short_sleeps_to_nap; /* see nap_for_work */
+    unsigned short_sleeps, extra_short_sleeps; /* see nap_for_work */
     void *state;
     enum { CREW_PREPARING, CREW_WORKING, CREW_RETIRED } stage;
 } crew_worker;
@@ -121,7 +121,7 @@ void crew_pool_summon(crew_engine *engine);
 /* Has every idle worker look at the settings again. Needs the mutex. */
 void crew_pool_rouse_idle(crew_pool *pool);
 
-/* Waits as a searcher until there may be work. Returns false if the worker has retired instead. */
+/* Waits until there may be work. Returns false if the worker has retired instead. */
 bool crew_await_work(crew_worker *worker);
 
 /* ---- worker.c ---- */

@@ -172,11 +172,11 @@ static bool would_come_first(const crew_runner *runner, const crew_shard *shard)
 }
 
 /* The successor takes a place, but does not enter: it is settled in place of the task before it. */
-bool crew_runner_take_next(crew_node *node)
+bool crew_runner_run_next(crew_node *node)
 {
     crew_runner *runner = crew_innermost_runner;
     if (!runner || &runner->engine->host != node->host || !runner->is_draining ||
-        crew_node_priority(node) != CREW_PRIORITY_NORMAL ||
+        crew_runner_is_forked(runner) || crew_node_priority(node) != CREW_PRIORITY_NORMAL ||
         !crew_end_is_at_last_follower(&runner->run.ending))
         return false;
     if (is_time_to_look_around(runner) && crew_sees_work(runner->engine)) {

@@ -20,7 +20,7 @@ typedef struct crew_runner {
     bool may_pause;   /* its owner calls crew_runner_await_stream when it runs dry */
     bool stood_back;  /* it ran dry by leaving a task to a runner that is about to take it */
     bool is_draining; /* it goes from task to task without returning to its owner */
-    crew_node *successor; /* locked: see crew_runner_take_next */
+    crew_node *successor; /* locked: see crew_runner_run_next */
     crew_pace pace;
     unsigned next_victim;
     const crew_slot *latest_slot; /* only ever prefetched */
@@ -66,10 +66,10 @@ bool crew_runner_step(crew_runner *runner);
 /* Runs tasks until there is none to take. */
 void crew_runner_drain(crew_runner *runner);
 
-/* Has this thread run a locked continuation next, in place of queueing it and taking it back. It
- * succeeds only as the last step in ending a runner's task, and only if no other task would have
- * gone first. The node stays locked. */
-bool crew_runner_take_next(crew_node *node);
+/* For a follower: has this thread run a locked continuation next, in place of queueing it and
+ * taking it back. It succeeds only as the last step in ending a runner's task, and only if no other
+ * task would have gone first. The node stays locked. */
+bool crew_runner_run_next(crew_node *node);
 
 /* Takes a task from any shard, by priority. Returns false if it found none, or is standing back. */
 bool crew_runner_search(crew_runner *runner, crew_slot *slot);

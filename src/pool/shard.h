@@ -22,7 +22,8 @@ typedef struct crew_shard {
     _Atomic uint64_t succeeded, failed, cancelled, discarded; /* the engine counts the others */
 } crew_shard;
 
-_Static_assert(sizeof(crew_shard) == CREW_CACHE_LINE, "every lane has four shards");
+_Static_assert(sizeof(crew_shard) == CREW_CACHE_LINE,
+               "a shard has outgrown its line, and every lane has four");
 
 /* NULL for the endings that are too rare to need a counter on each shard. */
 static inline _Atomic uint64_t *crew_shard_endings(crew_shard *shard, crew_ending ending)

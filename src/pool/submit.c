@@ -19,11 +19,6 @@ static bool is_timer(const crew_task *task)
     return task->delay > 0 || task->period > 0;
 }
 
-static bool needs_ticker(const crew_task *task)
-{
-    return task->delay > 0 || (task->period | task->start_within | task->time_limit);
-}
-
 crew_status crew_refuse(crew_engine *engine, crew_node *node, crew_status status)
 {
     if (node)
@@ -58,8 +53,8 @@ crew_status crew_prepare_unusual_submission(crew_executor *executor, const crew_
     if (task->group && crew_group_check(task->group) == CREW_FORKED)
         return CREW_FORKED;
     crew_engine *engine = executor->engine;
-    if (needs_ticker(task) && !(crew_load(&engine->has_room_for_timers, relaxed) &&
-                                crew_ticker_is_ready(engine->agenda.ticker)))
+    if (crew_task_needs_ticker(task) && !(crew_load(&engine->has_room_for_timers, relaxed) &&
+                                          crew_ticker_is_ready(engine->agenda.ticker)))
         return prepare_for_timers(engine);
     return CREW_OK;
 }
@@ -200,8 +195,8 @@ CREW_OUT_OF_LINE static crew_status submit_timed_task(crew_executor *executor,
 crew_status crew_submit_imported(crew_executor *executor, const crew_task *task, crew_duration wait,
                                  crew_future **future)
 {
-    return needs_ticker(task) ? submit_timed_task(executor, task, wait, future)
-                              : submit_task(executor, task, false, wait, future);
+    return crew_task_needs_ticker(task) ? submit_timed_task(executor, task, wait, future)
+                                        : submit_task(executor, task, false, wait, future);
 }
 
 static inline crew_status submit_sized(crew_executor *executor, const crew_task *theirs,

@@ -26,6 +26,11 @@ static inline bool crew_task_is_bare(const crew_task *task)
     return task->run && !pointers && !times && !(task->retries | task->repeat);
 }
 
+static inline bool crew_task_needs_ticker(const crew_task *task)
+{
+    return task->delay > 0 || (task->period | task->start_within | task->time_limit);
+}
+
 /* Private. */
 const crew_task *crew_import_other_task(const void *theirs, size_t size, crew_task *ours);
 crew_status crew_prepare_unusual_submission(crew_executor *executor, const crew_task *task);
@@ -49,7 +54,7 @@ crew_status crew_submit_imported(crew_executor *executor, const crew_task *task,
 /* Checks the handles and rights, and sets up what timers need. */
 static inline crew_status crew_prepare_submission(crew_executor *executor, const crew_task *task)
 {
-    if (task->group || task->delay > 0 || (task->period | task->start_within | task->time_limit))
+    if (task->group || crew_task_needs_ticker(task))
         return crew_prepare_unusual_submission(executor, task);
     return crew_check_handle(executor, CREW_MAY_SUBMIT);
 }

@@ -151,12 +151,12 @@ static bool poll_for_work(crew_worker *worker)
  * gather. If none does, it waits for twice as many before the next try. */
 static bool nap_for_work(crew_worker *worker)
 {
-    unsigned wanted = FEWEST_SHORT_SLEEPS + worker->short_sleeps_to_nap;
+    unsigned wanted = FEWEST_SHORT_SLEEPS + worker->extra_short_sleeps;
     if (worker->short_sleeps < wanted || !worker->runner.pace.took_a_post)
         return false;
     crew_nap(SEARCHERS_NAP);
     size_t gathered = crew_count_slots(&worker->pool->engine);
-    worker->short_sleeps_to_nap =
+    worker->extra_short_sleeps =
         gathered >= WORTH_A_NAP ? 0 : crew_min(2 * wanted, MOST_SHORT_SLEEPS);
     if (gathered < WORTH_A_NAP)
         worker->short_sleeps = 0;

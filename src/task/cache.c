@@ -1,9 +1,10 @@
 #include "task/cache.h"
 
-enum { BUNDLE_SIZE = CREW_SLAB_NODES, SHELVES = 24 };
+#include "queue/shelf.h"
 
-/* They need no lock, so a forked child can go on using them. */
-static _Atomic(crew_node *) shelves[CREW_NODE_CLASSES][SHELVES];
+enum { BUNDLE_SIZE = CREW_SLAB_NODES, SHELF_PLACES = 24 };
+
+static crew_shelf_place shelves[CREW_NODE_CLASSES][SHELF_PLACES];
 static atomic_size_t cache_users;
 
 CREW_THREAD_LOCAL crew_node_cache crew_own_cache;
@@ -21,9 +22,8 @@ static void empty_own_cache(void *unused)
 static void empty_shelves(void)
 {
     for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++)
-        for (int i = 0; i < SHELVES; i++)
-            if (crew_load(&shelves[node_class][i], seq_cst))
-                crew_slab_give(crew_swap(&shelves[node_class][i], NULL, acquire));
+        for (crew_node *bundle; (bundle = crew_shelf_take(shelves[node_class], SHELF_PLACES));)
+            crew_slab_give(bundle);
 }
 
 static bool may_keep_nodes(void)
@@ -39,17 +39,10 @@ static bool may_keep_nodes(void)
 
 static void shelve(unsigned node_class, crew_node *bundle)
 {
-    _Atomic(crew_node *) *shelf = shelves[node_class];
-    for (int i = 0; i < SHELVES; i++) {
-        crew_node *empty = NULL;
-        if (!crew_load(&shelf[i], relaxed) &&
-            crew_compare_swap(&shelf[i], &empty, bundle, seq_cst)) {
-            if (crew_load(&cache_users, seq_cst) == 0) /* pairs with crew_cache_close */
-                empty_shelves();
-            return;
-        }
-    }
-    crew_slab_give(bundle);
+    if (!crew_shelf_put(shelves[node_class], SHELF_PLACES, bundle))
+        crew_slab_give(bundle);
+    else if (crew_load(&cache_users, seq_cst) == 0) /* pairs with crew_cache_close */
+        empty_shelves();
 }
 
 bool crew_cache_restock(unsigned node_class, size_t size)
@@ -57,9 +50,8 @@ bool crew_cache_restock(unsigned node_class, size_t size)
     bool may_keep = may_keep_nodes();
     crew_node *chain = crew_own_cache.bundles[node_class];
     crew_own_cache.bundles[node_class] = NULL;
-    for (int i = SHELVES - 1; may_keep && !chain && i >= 0; i--)
-        if (crew_load(&shelves[node_class][i], relaxed))
-            chain = crew_swap(&shelves[node_class][i], NULL, acquire); /* pairs with shelve */
+    if (may_keep && !chain)
+        chain = crew_shelf_take(shelves[node_class], SHELF_PLACES);
     unsigned count = BUNDLE_SIZE;
     if (!chain)
         chain = crew_slab_take(node_class, size, !may_keep, &count);

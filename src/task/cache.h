@@ -1,7 +1,7 @@
 /* Recycles nodes without a lock, even when one thread makes them and another frees them.
  *
- * For each class, a thread keeps up to two bundles of nodes, and trades whole bundles through a few
- * shared shelves. Nodes come out in the reverse of the order that they went in. Each therefore
+ * For each class, a thread keeps up to two bundles of nodes, and trades whole bundles through a
+ * shared shelf. Nodes come out in the reverse of the order that they went in. Each therefore
  * knows which will be made a few after it, and whoever goes through tasks in order can fetch that
  * one early.
  */
@@ -33,7 +33,7 @@ static inline crew_node *crew_cache_take(unsigned node_class, size_t size)
     crew_node *node = cache->loose[node_class];
     cache->loose[node_class] = node->next_unused;
     cache->loose_counts[node_class]--;
-    crew_node_prefetch_later(node, node_class % 2, size);
+    crew_node_prefetch_later(node, crew_class_has_extras(node_class), size);
     return node;
 }
 

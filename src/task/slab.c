@@ -3,7 +3,7 @@
 enum { NODE_LINE = 64, OFFSET_UNIT = 8 };
 
 typedef struct node_slab {
-    struct node_slab *next, **pointed_from; /* among those with free nodes, if it has any */
+    crew_link among_slabs; /* while it has free nodes */
     crew_node *free;
     uint16_t free_count, capacity;
     uint16_t generation;
@@ -13,7 +13,7 @@ typedef struct node_slab {
 /* A forked child cannot know what state these were in, so it starts afresh. */
 typedef struct slab_list {
     _Alignas(CREW_CACHE_LINE) _Atomic uint32_t lock; /* twice the generation, plus 1 if held */
-    node_slab *first;
+    crew_link slabs;
 } slab_list;
 
 static slab_list slabs_with_room[CREW_NODE_CLASSES];
@@ -24,29 +24,13 @@ static void lock_slabs(slab_list *list)
     uint32_t seen;
     for (unsigned round = 0; (seen = crew_swap(&list->lock, unheld + 1, acquire)) == unheld + 1;)
         crew_back_off(&round);
-    if (seen != unheld)
-        list->first = NULL;
+    if (seen != unheld || !list->slabs.next)
+        crew_list_init(&list->slabs);
 }
 
 static void unlock_slabs(slab_list *list)
 {
     crew_store(&list->lock, 2U * crew_os_generation, release);
-}
-
-static void list_slab(slab_list *list, node_slab *slab)
-{
-    slab->next = list->first;
-    slab->pointed_from = &list->first;
-    if (slab->next)
-        slab->next->pointed_from = &slab->next;
-    list->first = slab;
-}
-
-static void unlist_slab(node_slab *slab)
-{
-    *slab->pointed_from = slab->next;
-    if (slab->next)
-        slab->next->pointed_from = slab->pointed_from;
 }
 
 static node_slab *slab_of(const crew_node *node)
@@ -57,7 +41,7 @@ static node_slab *slab_of(const crew_node *node)
 /* A node's extras take the end of the line before it. */
 static crew_node *create_slab(unsigned node_class, size_t size, unsigned capacity)
 {
-    size_t lead = node_class % 2 ? NODE_LINE : 0;
+    size_t lead = crew_class_has_extras(node_class) ? NODE_LINE : 0;
     size_t stride = lead + (size + NODE_LINE - 1) / NODE_LINE * NODE_LINE;
     node_slab *slab = crew_os_allocate(sizeof *slab + NODE_LINE + capacity * stride);
     if (!slab)
@@ -80,10 +64,12 @@ crew_node *crew_slab_take(unsigned node_class, size_t size, bool alone, unsigned
     slab_list *list = &slabs_with_room[node_class];
     crew_node *chain = NULL;
     *count = alone ? 1 : CREW_SLAB_NODES;
+    if (alone)
+        return create_slab(node_class, size, 1);
     lock_slabs(list);
-    node_slab *slab = alone ? NULL : list->first;
-    if (slab) {
-        unlist_slab(slab);
+    if (!crew_list_is_empty(&list->slabs)) {
+        node_slab *slab = crew_container_of(list->slabs.next, node_slab, among_slabs);
+        crew_list_remove(&slab->among_slabs);
         chain = slab->free;
         *count = slab->free_count;
         slab->free = NULL;
@@ -102,10 +88,10 @@ static node_slab *return_node(slab_list *list, crew_node *node)
     node->next_unused = slab->free;
     slab->free = node;
     if (slab->free_count++ == 0)
-        list_slab(list, slab);
+        crew_list_prepend(&list->slabs, &slab->among_slabs);
     if (slab->free_count < slab->capacity)
         return NULL;
-    unlist_slab(slab);
+    crew_list_remove(&slab->among_slabs);
     return slab;
 }
 

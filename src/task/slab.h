@@ -15,6 +15,11 @@ static inline unsigned crew_node_class(crew_shape shape, bool has_extras)
     return 2 * (unsigned)shape + has_extras;
 }
 
+static inline bool crew_class_has_extras(unsigned node_class)
+{
+    return node_class % 2 == 1;
+}
+
 /* Returns a chain of *count nodes, at most CREW_SLAB_NODES, or NULL if memory has run out. `size`
  * leaves out the extras. A node that is not to be cached is `alone` in its slab. */
 crew_node *crew_slab_take(unsigned node_class, size_t size, bool alone, unsigned *count);
