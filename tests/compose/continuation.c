@@ -12,13 +12,6 @@ static crew_future *make_promise(void)
     return keep(future);
 }
 
-static crew_future *then(crew_future *future, const crew_task *task)
-{
-    crew_future *next;
-    expect_ok(crew_future_then(future, pool, task, &next));
-    return keep(next);
-}
-
 static void copy_previous_outcome(void *copy)
 {
     *(crew_outcome *)copy = *crew_previous_outcome();

@@ -1,5 +1,5 @@
 /* Fork and join, and the parallel loop. */
-#include "support/fixture.h"
+#include "support/kinds.h"
 
 #include <crew/parallel.h>
 
@@ -200,6 +200,175 @@ REAL_TIME_TEST(many_outside_threads_can_fork_at_once)
     open_pool(crew_fixed(2));
     spawn_all(callers, COUNT_OF(callers), fork_repeatedly, NULL);
     join_all(callers, COUNT_OF(callers));
+    close_pool();
+}
+
+/* ---- Between calls: the job is kept, and its helpers stay seated for a while ---- */
+
+/* Less than half of the time that a helper stays if nothing calls it away. */
+#define PROMPTLY (20 * CREW_MICROSECOND)
+
+static void await_thief(void *stolen)
+{
+    await_count(stolen, 1);
+}
+
+/* A new thread stays the longest, as it has yet to find that staying was in vain. */
+static void open_pool_with_a_seated_helper(crew_config config)
+{
+    latch stolen = 0;
+    open_pool(config);
+    expect_ok(crew_prestart(pool));
+    settle();
+    expect_ok(crew_fork_join(pool, await_thief, &stolen, count_up, &stolen));
+}
+
+static void expect_forks_to_take(crew_run_fn *forks, crew_duration duration)
+{
+    crew_duration before = elapsed();
+    forks(NULL);
+    expect_time(elapsed() - before, duration);
+}
+
+/* The helper may take a long fork before it next looks at the queue. */
+TEST(a_seated_helper_neither_delays_nor_hides_a_task)
+{
+    for (unsigned threads = 1; threads <= 2; threads++) {
+        for (crew_duration gap = 0; gap < 4 * PROMPTLY; gap += 7 * CREW_MICROSECOND) {
+            probe task = {0};
+            open_pool_with_a_seated_helper(crew_fixed(threads));
+            advance(gap);
+            crew_duration submitted = elapsed();
+            start_probe(&task);
+            if (threads > 1)
+                fork_two_seconds(NULL);
+            await_count(&task.runs, 1);
+            expect_range(task.started[0] - submitted, 0, PROMPTLY);
+            close_pool();
+        }
+    }
+}
+
+TEST(a_seated_helper_leaves_for_a_pause)
+{
+    probe task = {0};
+    open_pool_with_a_seated_helper(crew_single());
+    expect_ok(crew_pause(pool));
+    start_probe(&task);
+    advance(PROMPTLY);
+    expect_forks_to_take(fork_two_seconds, 2 * SECOND);
+    expect_untouched(&task);
+    expect_ok(crew_resume(pool));
+    await_count(&task.runs, 1);
+    expect_forks_to_take(fork_two_seconds, SECOND);
+    close_pool();
+}
+
+TEST(a_seated_helper_is_no_task_and_holds_up_no_wait)
+{
+    open_pool_with_a_seated_helper(crew_single());
+    assert_int_equal(stats_of(pool).active + stats_of(pool).queued, 0);
+    expect_ok(crew_wait_idle(pool, 0));
+    close_pool();
+
+    for (int waits_first = 0; waits_first < 2; waits_first++) {
+        open_pool_with_a_seated_helper(crew_single());
+        crew_duration before = elapsed();
+        if (waits_first)
+            drain();
+        close_pool();
+        expect_range(elapsed() - before, 0, PROMPTLY);
+    }
+}
+
+TEST(a_seated_helper_goes_to_sleep_and_retires_like_any_worker)
+{
+    open_pool_with_a_seated_helper(crew_fixed(2));
+    expect_half_an_hour_of_quiet();
+    close_pool();
+
+    crew_config config = sized(0, 2, 10);
+    config.keep_alive = SECOND;
+    open_pool_with_a_seated_helper(config);
+    advance(SECOND - SLACK);
+    assert_int_equal(live_threads(), 1);
+    advance(2 * SLACK);
+    assert_int_equal(live_threads(), 0);
+    close_pool();
+}
+
+static void take_a_moment(void *arg)
+{
+    (void)arg;
+    advance(5 * CREW_MICROSECOND);
+}
+
+static void fork_two_moments(void *arg)
+{
+    expect_ok(crew_fork_join(pool, take_a_moment, arg, take_a_moment, arg));
+}
+
+static void fork_in_a_row(void)
+{
+    for (int i = 0; i < 50; i++)
+        expect_ok(crew_fork_join(pool, fork_two_moments, NULL, fork_two_moments, NULL));
+}
+
+TEST(a_row_of_calls_allocates_nothing_and_does_not_keep_surplus_threads)
+{
+    crew_config smaller = crew_single();
+    open_pool_with_a_seated_helper(crew_fixed(4));
+    fork_in_a_row();
+    size_t calls = allocations.calls;
+    fork_in_a_row();
+    assert_int_equal(allocations.calls, calls);
+    expect_ok(crew_configure(pool, &smaller));
+    fork_in_a_row();
+    assert_int_equal(live_threads(), 1);
+    close_pool();
+}
+
+TEST(each_call_is_as_wide_as_the_pool_is_then)
+{
+    open_pool(crew_fixed(2));
+    for (unsigned round = 0; round < 4; round++) {
+        crew_config config = crew_fixed(round % 2 ? 4 : 2);
+        expect_ok(crew_configure(pool, &config));
+        eventually(live_threads() <= config.max_threads);
+        expect_forks_to_take(fork_four_seconds, round % 2 ? SECOND : 2 * SECOND);
+    }
+    close_pool();
+}
+
+static void expect_fork_denied(void *view)
+{
+    expect_status(crew_fork_join(view, do_nothing, NULL, do_nothing, NULL), CREW_DENIED);
+}
+
+/* The second view is likely to have the address of the first. */
+TEST(a_call_through_a_view_leaves_its_rights_to_no_other)
+{
+    open_pool(crew_fixed(4));
+    crew_executor *view = create_view(pool, CREW_MAY_SUBMIT);
+    expect_ok(crew_fork_join(view, fork_two_seconds, NULL, fork_two_seconds, NULL));
+    expect_time(elapsed(), SECOND);
+    expect_ok(crew_destroy(view));
+    view = create_view(pool, CREW_MAY_INSPECT);
+    expect_ok(crew_fork_join(pool, expect_fork_denied, view, expect_fork_denied, view));
+    expect_ok(crew_destroy(view));
+    expect_forks_to_take(fork_four_seconds, SECOND);
+    close_pool();
+}
+
+TEST(callers_at_the_same_time_each_get_helpers)
+{
+    thread *callers[3];
+    open_pool(crew_fixed(COUNT_OF(callers)));
+    for (int round = 1; round <= 3; round++) {
+        spawn_all(callers, COUNT_OF(callers), fork_two_seconds, NULL);
+        join_all(callers, COUNT_OF(callers));
+        expect_time(elapsed(), round * SECOND);
+    }
     close_pool();
 }
 

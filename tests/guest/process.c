@@ -235,10 +235,15 @@ static void make_a_new_pool(void)
     close_pool();
 }
 
-REAL_TIME_TEST(children_of_a_busy_process_can_exit_and_can_make_their_own_pools)
+static void skip_unless_children_can_start_threads(void)
 {
     if (SANITIZED || EMULATED)
         skip_because("sanitizers and qemu-user cannot start threads after a multi-threaded fork");
+}
+
+REAL_TIME_TEST(children_of_a_busy_process_can_exit_and_can_make_their_own_pools)
+{
+    skip_unless_children_can_start_threads();
     void (*const children[])(void) = {just_exit, destroy_and_exit, make_a_new_pool,
                                       make_a_new_pool};
     parent = getpid();
@@ -250,5 +255,50 @@ REAL_TIME_TEST(children_of_a_busy_process_can_exit_and_can_make_their_own_pools)
     join(producer);
     drain();
     assert_int_equal(stats_of(pool).succeeded, stats_of(pool).accepted);
+    close_pool();
+}
+
+/* More than the caches hold, so that slabs are taken and given back. */
+static void make_and_free_futures(void)
+{
+    crew_future *futures[4096];
+    for (size_t i = 0; i < COUNT_OF(futures); i++) {
+        crew_promise *promise;
+        expect_ok(crew_promise_create(&promise, &futures[i]));
+        expect(crew_promise_complete(promise, 0, &futures[i]));
+    }
+    for (size_t i = 0; i < COUNT_OF(futures); i++) {
+        size_t scattered = i * 67 % COUNT_OF(futures);
+        expect(outcome_of(futures[scattered]).value == &futures[scattered]);
+        crew_future_release(futures[scattered]);
+    }
+}
+
+static void keep_making_futures(void *arg)
+{
+    (void)arg;
+    while (!forks_are_over)
+        make_and_free_futures();
+}
+
+static void make_futures_beside_a_new_pool(void)
+{
+    open_pool(crew_single());
+    make_and_free_futures();
+    run_on(pool, do_nothing, NULL);
+    close_pool();
+}
+
+REAL_TIME_TEST(children_of_a_process_that_churns_futures_can_do_the_same)
+{
+    skip_unless_children_can_start_threads();
+    open_pool(crew_single());
+    thread *churner = spawn(keep_making_futures, NULL);
+    for (int i = 0; i < 300; i++) {
+        make_and_free_futures();
+        assert_int_equal(in_child(make_futures_beside_a_new_pool), 0);
+    }
+    forks_are_over = true;
+    join(churner);
     close_pool();
 }

@@ -1,3 +1,3 @@
 crew_add_tests(pool_tests SOURCES
-    admission.c config.c death.c exhaustion.c fifo.c overflow.c pause.c sizing.c stopping.c
-    workers.c)
+    admission.c backlog.c config.c death.c exhaustion.c fifo.c overflow.c pause.c posts.c sizing.c
+    stopping.c workers.c)

@@ -144,13 +144,6 @@ TEST(a_group_outlives_a_waiter_that_died_helping_it)
     close_pool();
 }
 
-static void end_thread_in_done(void *arg, const crew_outcome *outcome)
-{
-    (void)arg;
-    (void)outcome;
-    pthread_exit(NULL);
-}
-
 static void cancel_the_group(void *arg)
 {
     (void)arg;
@@ -162,8 +155,8 @@ TEST(a_group_is_cancelled_in_full_though_a_done_ends_the_cancelling_thread)
     probe later = {0};
     open_busy_pool(4, CREW_OVERFLOW_FAIL);
     group = create_group();
-    expect_ok(crew_submit(pool, TASK(.run = do_nothing, .done = end_thread_in_done, .group = group),
-                          NULL));
+    expect_ok(
+        crew_submit(pool, TASK(.run = do_nothing, .done = exit_in_done, .group = group), NULL));
     expect_ok(crew_submit(pool, PROBE(&later, .group = group), NULL));
     join(spawn(cancel_the_group, NULL));
     expect_ended(&later, CREW_TASK_CANCELLED, 0);

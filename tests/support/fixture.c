@@ -2,6 +2,8 @@
 
 #include "support/seam.h"
 
+#include <crew/continuation.h>
+
 crew_executor *pool;
 gate busy;
 
@@ -85,6 +87,12 @@ int succeed(void *arg)
     return 0;
 }
 
+void exit_in_done(void *arg, const crew_outcome *outcome)
+{
+    (void)arg, (void)outcome;
+    pthread_exit(NULL);
+}
+
 crew_future *keep(crew_future *future)
 {
     size_t slot = kept_count++;
@@ -103,6 +111,13 @@ crew_future *start(crew_executor *executor, const crew_task *task)
     crew_future *future;
     expect_ok(crew_submit(executor, task, &future));
     return keep(future);
+}
+
+crew_future *then(crew_future *future, const crew_task *task)
+{
+    crew_future *next;
+    expect_ok(crew_future_then(future, pool, task, &next));
+    return keep(next);
 }
 
 crew_outcome outcome_of(crew_future *future)

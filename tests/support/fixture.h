@@ -49,12 +49,17 @@ crew_config config_of(crew_executor *executor);
 
 void do_nothing(void *arg);
 int succeed(void *arg);
+void exit_in_done(void *arg, const crew_outcome *outcome);
 
 /* Submits a task that must be accepted. The future is released when the test ends. */
 crew_future *start(crew_executor *executor, const crew_task *task);
 
-/* Has a future released when the test ends. */
+/* The same for a continuation on the pool. */
+crew_future *then(crew_future *future, const crew_task *task);
+
+/* Has a future released when the test ends, or by the second call. */
 crew_future *keep(crew_future *future);
+void release_kept_futures(void);
 
 /* Waits for a future without a timeout. */
 crew_outcome outcome_of(crew_future *future);

@@ -1,5 +1,6 @@
 #include "support/runner.h"
 
+#include "support/fixture.h"
 #include "support/seam.h"
 
 #include <inttypes.h>

@@ -19,9 +19,8 @@ void clock_remove_thread(void);
 struct fault;
 bool fault_strikes(struct fault *source);
 
-/* The checks that end each test. The first makes the other three calls. */
+/* The checks that end each test. The first releases the kept futures and makes the other two. */
 void expect_nothing_left(void);
-void release_kept_futures(void);
 void expect_all_threads_joined(void);
 void expect_all_memory_freed(void);
 

@@ -166,6 +166,48 @@ TEST(a_cancelled_timer_ends_at_once_and_holds_no_memory)
     close_pool();
 }
 
+/* With no done, hook, group or continuation, the cancel is counted apart from other endings. */
+TEST(timers_that_only_their_futures_hear_of_are_counted_once_when_cancelled)
+{
+    latch runs = 0;
+    open_pool(crew_single());
+    crew_future *timers[] = {
+        start(pool, TASK(.run = count_up, .arg = &runs, .delay = 2 * SECOND)),
+        start(pool, TASK(.run = count_up, .arg = &runs, .period = 2 * SECOND)),
+        start(pool, TASK(.run = count_up, .arg = &runs, .delay = CREW_DAY, .name = "named")),
+    };
+    advance(SECOND);
+    for (size_t i = 0; i < COUNT_OF(timers); i++) {
+        assert_true(crew_future_cancel(timers[i]) && is_ready(timers[i]));
+        assert_false(crew_future_cancel(timers[i]));
+        expect_ending(timers[i], CREW_TASK_CANCELLED);
+        crew_stats stats = stats_of(pool);
+        assert_true(stats.accepted == COUNT_OF(timers) && stats.cancelled == i + 1);
+        assert_true(stats.scheduled == stats.accepted - stats.cancelled);
+        assert_int_equal(stats.active + stats.queued + stats.succeeded, 0);
+        expect_ok(crew_wait_idle(pool, 0));
+    }
+    advance(2 * CREW_DAY);
+    assert_int_equal(runs, 1);
+    close_pool();
+}
+
+TEST(a_cancelled_timer_with_no_done_still_tells_its_continuation_and_its_hook)
+{
+    for (int has_hooks = 0; has_hooks < 2; has_hooks++) {
+        crew_config config = crew_single();
+        config.hooks.dropped = has_hooks ? tracing_hooks().dropped : NULL;
+        open_pool(config);
+        crew_future *timer = start(pool, TASK(.run = do_nothing, .delay = CREW_DAY));
+        crew_future *last = has_hooks ? timer : then(timer, TASK(.run = do_nothing));
+        assert_true(crew_future_cancel(timer));
+        outcome_of(last);
+        assert_int_equal(stats_of(pool).cancelled, 1);
+        close_pool();
+    }
+    assert_string_equal(traced(), "x");
+}
+
 TEST(rescheduling_counts_from_now_in_either_direction)
 {
     const crew_duration new_delays[] = {20 * SECOND, SECOND, 0, -SECOND};
