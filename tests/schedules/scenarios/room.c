@@ -149,3 +149,46 @@ SCENARIO(overflow_policies)
     AWAIT(count_unended_jobs() == 0);
     finish_pool();
 }
+
+static char discarding, running_here; /* contexts */
+
+static crew_overflow choose_to_discard(void *context, crew_executor *full, const crew_task *task)
+{
+    (void)full, (void)task;
+    CHECK(context == &discarding);
+    return CREW_OVERFLOW_DISCARD;
+}
+
+static crew_overflow choose_to_run(void *context, crew_executor *full, const crew_task *task)
+{
+    (void)full, (void)task;
+    CHECK(context == &running_here);
+    return CREW_OVERFLOW_CALLER_RUNS;
+}
+
+static void use_handler(crew_config *config, unsigned which)
+{
+    crew_overflow_fn *const handlers[] = {choose_to_discard, choose_to_run, NULL};
+    void *const contexts[] = {&discarding, &running_here, NULL};
+    config->overflow = handlers[which] ? CREW_OVERFLOW_CUSTOM : CREW_OVERFLOW_DISCARD;
+    config->overflow_handler = handlers[which];
+    config->overflow_context = contexts[which];
+}
+
+SCENARIO(handlers_keep_their_contexts)
+{
+    crew_config config = config_for_threads(1);
+    config.queue_capacity = 0;
+    use_handler(&config, 0);
+    create_pool(config);
+    CHECK_OK(submit_somehow(pool, holding_a_place));
+    meanwhile(submit_a_few);
+    meanwhile(submit_a_few);
+    for (unsigned changes = 1 + choose(4); changes > 0; changes--) {
+        use_handler(&config, choose(3));
+        CHECK_OK(crew_configure(pool, &config));
+    }
+    join_others();
+    release_places();
+    finish_pool();
+}

@@ -60,6 +60,49 @@ SCENARIO(fork_and_join)
     finish_pool();
 }
 
+static void await_job(void *awaited)
+{
+    AWAIT(((job *)awaited)->ending);
+}
+
+static void take_some_time(void *arg)
+{
+    (void)arg;
+    linger();
+}
+
+static void fork_in_a_row(void)
+{
+    for (unsigned calls = 1 + choose(3); calls > 0; calls--) {
+        forking(NULL);
+        if (chance(3))
+            linger();
+    }
+}
+
+/* Helpers stay seated from one call to the next, and must hide no task and hold up no wait. */
+SCENARIO(calls_in_a_row)
+{
+    unsigned threads = 2 + choose(2);
+    create_pool(config_for_threads(threads));
+    if (chance(3))
+        meanwhile(fork_in_a_row);
+    fork_in_a_row();
+    if (chance(3)) {
+        crew_config config = config_for_threads(threads = 2 + choose(2));
+        CHECK_OK(crew_configure(pool, &config));
+        fork_in_a_row();
+    }
+    job *awaited = new_bare_job(NULL);
+    CHECK_OK(submit(pool, awaited));
+    CHECK_OK(crew_fork_join(pool, take_some_time, NULL, await_job, awaited));
+    if (chance(3))
+        hold_meeting(pool, threads);
+    if (chance(2))
+        CHECK_OK(crew_wait_idle(pool, CREW_FOREVER));
+    finish_pool();
+}
+
 static crew_queue *queue;
 static unsigned putters, items_put, items_taken;
 static enum { UNSENT, SENT, TAKEN } items[2][ITEMS_EACH];

@@ -147,6 +147,13 @@ static int following(job *self)
     return 0;
 }
 
+static crew_future *add_link(crew_future *previous, job_fn *body)
+{
+    job *link = new_job(body, (crew_task){0});
+    CHECK_OK(note_submit(link, pool, crew_future_then(previous, pool, &link->task, &link->future)));
+    return link->future;
+}
+
 SCENARIO(continuations)
 {
     create_pool(any_config());
@@ -154,12 +161,8 @@ SCENARIO(continuations)
     CHECK_OK(crew_promise_create(&promise, &promised));
     meanwhile(keep_promise);
     crew_future *previous = promised;
-    for (unsigned links = 1 + choose(3); links > 0; links--) {
-        job *link = new_job(following, (crew_task){0});
-        CHECK_OK(
-            note_submit(link, pool, crew_future_then(previous, pool, &link->task, &link->future)));
-        previous = link->future;
-    }
+    for (unsigned links = 1 + choose(3); links > 0; links--)
+        previous = add_link(previous, following);
     if (chance(3))
         crew_future_cancel(chance(2) ? promised : jobs[choose(job_count)].future);
     crew_future_release(promised);
@@ -168,6 +171,66 @@ SCENARIO(continuations)
     if (chance(2))
         await_future(&jobs[job_count - 1]);
     CHECK_OK(crew_destroy(pool));
+}
+
+static unsigned gate_closings, gate_openings;
+
+/* `number` is the count of pauses and halts that had returned when the link's run ended. */
+static int linking(job *self)
+{
+    CHECK(self == jobs || (self[-1].ending && self[-1].number <= gate_openings));
+    linger();
+    learn_from_others();
+    self->number = gate_closings;
+    return chance(8) ? dying(self) : 0;
+}
+
+static void close_gate(crew_status (*close)(crew_executor *))
+{
+    CHECK_OK(close(pool));
+    publish_to_others();
+    gate_closings++;
+}
+
+static void disturb_chain(void)
+{
+    unsigned awaited = choose(job_count);
+    AWAIT(awaited == 0 || jobs[awaited - 1].ending);
+    if (chance(2)) {
+        close_gate(crew_pause);
+        linger();
+        linger();
+        gate_openings++;
+        CHECK_OK(crew_resume(pool));
+    }
+    target = &jobs[awaited + choose(job_count - awaited)];
+    if (chance(2) && crew_future_cancel(target->future))
+        CHECK(target->runs == 0);
+    if (chance(4))
+        close_gate(crew_shutdown_now);
+    else if (chance(3))
+        CHECK_OK(crew_shutdown(pool));
+}
+
+/* A worker may run each link straight after the one before, without queueing it. */
+SCENARIO(chains_against_pause_cancel_and_shutdown)
+{
+    create_pool(any_config());
+    crew_future *head;
+    CHECK_OK(crew_promise_create(&promise, &head));
+    crew_future *previous = head;
+    for (unsigned links = 3 + choose(4); links > 0; links--)
+        previous = add_link(previous, linking);
+    meanwhile(disturb_chain);
+    keep_promise();
+    crew_future_release(head);
+    if (chance(2)) {
+        CHECK_OK(crew_wait_idle(pool, CREW_FOREVER));
+        join_others();
+        CHECK_OK(crew_wait_idle(pool, CREW_FOREVER));
+        CHECK(count_unended_jobs() == 0);
+    }
+    finish_pool();
 }
 
 static int invoking(job *self)
