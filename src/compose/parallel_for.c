@@ -224,7 +224,7 @@ static void run_known_loop(loop_range *range, loop_habit *habit)
         return;
     }
     range->share_after = shares ? 0 : WORTH_INVITING;
-    plan_range(range, shares ? chunks : crew_max(chunks, FEWEST_CHUNKS), expected);
+    plan_range(range, crew_max(chunks, 2), expected);
     run_loop_range(range);
 }
 

@@ -181,8 +181,7 @@ CREW_IN_LINE crew_status submit_task(crew_executor *executor, const crew_task *t
             return CREW_OK;
         }
     }
-    crew_submission copy = submission; /* so that the original can stay in registers */
-    return submit_slowly(&copy, wait, future);
+    return submit_slowly(&submission, wait, future);
 }
 
 CREW_OUT_OF_LINE static crew_status submit_timed_task(crew_executor *executor,
