@@ -3,6 +3,7 @@
 #include "support/fixture.h"
 
 #include <crew/continuation.h>
+#include <crew/custom.h>
 
 /* Enough on each side of the middle for a worker to have found that the links are tiny. */
 enum { HALF = 200, LINKS = 2 * HALF + 1, CAPACITY = 50 };
@@ -247,4 +248,28 @@ TEST(a_link_for_another_pool_runs_there)
     assert_false(pthread_equal(first.thread, second.thread));
     expect_ok(crew_destroy(other));
     close_pool_and_chain();
+}
+
+static int execute_after(void *ready, crew_run_fn *run, void *arg)
+{
+    crew_future *next;
+    expect_ok(crew_future_then(ready, pool, TASK(.run = run, .arg = arg), &next));
+    crew_future_release(next);
+    return 0;
+}
+
+TEST(a_link_for_an_executor_that_itself_adds_a_continuation_runs)
+{
+    crew_executor *custom;
+    crew_future *last;
+    open_pool(crew_single());
+    crew_future *ready = start(pool, TASK(.run = do_nothing));
+    crew_future *first = start(pool, TASK(.run = wait_at, .arg = &busy));
+    expect_ok(crew_custom_create(&(crew_custom_config){.context = ready, .execute = execute_after},
+                                 &custom));
+    expect_ok(crew_future_then(first, custom, TASK(.run = do_nothing), &last));
+    open_gate(&busy);
+    expect_ok(crew_future_wait(keep(last), MS, NULL));
+    expect_ok(crew_destroy(custom));
+    close_pool();
 }

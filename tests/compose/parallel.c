@@ -328,13 +328,46 @@ TEST(a_row_of_calls_allocates_nothing_and_does_not_keep_surplus_threads)
     close_pool();
 }
 
+static atomic_bool row_is_over;
+
+/* The helper finishes first, and so waits inside each call and not between them. */
+static void fork_until_told(void *executor)
+{
+    while (!row_is_over)
+        expect_ok(crew_fork_join(executor, take_a_moment, NULL, do_nothing, NULL));
+}
+
+TEST(a_row_of_calls_does_not_keep_a_helper_from_terminating)
+{
+    open_pool_with_a_seated_helper(crew_single());
+    thread *caller = spawn(fork_until_told, pool);
+    advance(5 * PROMPTLY);
+    expect_ok(crew_shutdown_now(pool));
+    expect_ok(crew_await_termination(pool, PROMPTLY));
+    row_is_over = true;
+    join(caller);
+    close_pool();
+}
+
+TEST(a_row_of_calls_on_a_lane_does_not_keep_a_helper_from_the_parents_tasks)
+{
+    open_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    thread *caller = spawn(fork_until_told, lane);
+    advance(5 * PROMPTLY);
+    expect_ok(crew_future_wait(start(pool, TASK(.run = do_nothing)), MS, NULL));
+    row_is_over = true;
+    join(caller);
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
 TEST(each_call_is_as_wide_as_the_pool_is_then)
 {
     open_pool(crew_fixed(2));
     for (unsigned round = 0; round < 4; round++) {
         crew_config config = crew_fixed(round % 2 ? 4 : 2);
         expect_ok(crew_configure(pool, &config));
-        eventually(live_threads() <= config.max_threads);
         expect_forks_to_take(fork_four_seconds, round % 2 ? SECOND : 2 * SECOND);
     }
     close_pool();

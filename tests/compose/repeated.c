@@ -11,7 +11,8 @@ enum { RUNS_TO_TRUST = 64 };
 typedef struct loop {
     size_t count;
     crew_duration duration; /* on one thread */
-    bool is_skewed;         /* the cost of an index grows with its square */
+    crew_duration overhead; /* more for each range */
+    unsigned skew;          /* the cost of an index grows with this power of it */
 
     /* Of the latest call. */
     _Atomic uint64_t checksum;
@@ -24,7 +25,10 @@ typedef struct loop {
 static crew_duration cost_below(const loop *self, size_t index)
 {
     double part = (double)index / (double)self->count;
-    return (crew_duration)((double)self->duration * (self->is_skewed ? part * part * part : part));
+    double cost = (double)self->duration * part;
+    for (unsigned power = 0; power < self->skew; power++)
+        cost *= part;
+    return (crew_duration)cost;
 }
 
 static uint64_t scramble(uint64_t index)
@@ -45,7 +49,7 @@ static void record_range(void *arg, size_t begin, size_t end)
         self->was_timed = clock_readings() != self->readings_before;
         self->went_backward = begin > 0;
     }
-    advance(cost_below(self, end) - cost_below(self, begin));
+    advance(self->overhead + cost_below(self, end) - cost_below(self, begin));
 }
 
 /* Checks that the call covers each index once, and returns how long it took. */
@@ -79,7 +83,7 @@ TEST(a_repeated_loop_covers_each_index_once_however_it_is_planned)
             open_pool(crew_fixed(1 + (i + 3 * j) % 8));
             subject.count = counts[i];
             subject.duration = durations[j];
-            subject.is_skewed = i % 2;
+            subject.skew = i % 2 * 2;
             for (int call = 0; call < RUNS_TO_TRUST + 24; call++) {
                 call_loop(pool, &subject);
                 seen[subject.was_shared][subject.was_timed][subject.went_backward] = true;
@@ -97,10 +101,31 @@ TEST(a_repeated_loop_covers_each_index_once_however_it_is_planned)
 TEST(a_repeated_skewed_loop_is_first_cut_where_the_time_is_halved)
 {
     open_pool(crew_fixed(2));
-    subject = (loop){.count = 1000, .duration = 70 * US, .is_skewed = true};
+    subject = (loop){.count = 1000, .duration = 70 * US, .skew = 2};
     repeat_loop(2 * RUNS_TO_TRUST);
     for (int call = 0; call < 16; call++)
         expect_range(call_loop(pool, &subject), 0, subject.duration * 58 / 100);
+    close_pool();
+}
+
+/* The first cut moves so far up that one chunk is most of what a size_t can count. */
+TEST(the_largest_range_is_covered_when_its_cost_is_all_at_the_end)
+{
+    open_pool(crew_fixed(3));
+    for (unsigned round = 0; round < 4; round++) {
+        subject = (loop){.count = SIZE_MAX - round, .duration = (4 + 2 * round) * US, .skew = 9};
+        repeat_loop(3 * RUNS_TO_TRUST);
+    }
+    close_pool();
+}
+
+TEST(a_fixed_cost_for_each_range_does_not_shrink_ranges_to_one_index)
+{
+    open_pool(crew_fixed(2));
+    subject = (loop){.count = 20000, .duration = 200 * US, .overhead = 64 * US};
+    crew_duration index_by_index = (crew_duration)subject.count / 2 * subject.overhead;
+    for (int call = 0; call < 5; call++)
+        expect_range(call_loop(pool, &subject), 0, index_by_index / 20);
     close_pool();
 }
 

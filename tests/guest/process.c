@@ -191,14 +191,23 @@ REAL_TIME_TEST(a_child_that_returns_from_the_task_that_forked_it_runs_no_other)
 {
     if (SANITIZED)
         skip_because("a sanitizer cannot follow the exit of a thread that has forked");
-    int status;
-    open_pool(crew_single());
-    expect_ok(crew_post(pool, fork_and_return, &busy));
-    expect_ok(crew_post(pool, exit_with_failure, NULL));
-    expect(fflush(NULL) == 0);
-    close_pool();
-    assert_int_equal(waitpid(forked, &status, 0), forked);
-    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 0);
+    for (int is_continuation = 0; is_continuation < 2; is_continuation++) {
+        int status;
+        forked = 0;
+        open_pool(crew_single());
+        if (is_continuation) {
+            then(start(pool, TASK(.run = fork_and_return, .arg = &busy)),
+                 TASK(.run = exit_with_failure));
+        } else {
+            expect_ok(crew_post(pool, fork_and_return, &busy));
+            expect_ok(crew_post(pool, exit_with_failure, NULL));
+        }
+        expect(fflush(NULL) == 0);
+        drain();
+        close_pool();
+        assert_int_equal(waitpid(forked, &status, 0), forked);
+        assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 0);
+    }
 }
 
 static pid_t parent;

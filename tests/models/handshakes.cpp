@@ -23,16 +23,20 @@ struct shard_test : rl::test_suite<Test, Threads> {
     }
 };
 
-// Relacy reports any access to `slots` that is not ordered after the one before.
-template <int Threads, tenancy Tenancy>
-struct exclusion : shard_test<exclusion<Threads, Tenancy>, Threads, Tenancy> {
+enum manners { BARGES, ASKS };
+
+// Relacy reports any access to `slots` that is not ordered after the one before. A thread 1 that
+// asks makes whoever locks next let go and lock again.
+template <int Threads, tenancy Tenancy, manners Manners = BARGES>
+struct exclusion : shard_test<exclusion<Threads, Tenancy, Manners>, Threads, Tenancy> {
     rl::var<int> slots{0};
     crew_word length;
 
     void act(unsigned index)
     {
         for (int pushes = index == 0 ? 2 : 1; pushes > 0; pushes--) {
-            crew_lock(&this->lock);
+            if (!(Manners == ASKS && index == 1 && crew_try_lock_or_ask(&this->lock)))
+                crew_lock(&this->lock);
             crew_store(&length, 1, relaxed); // Relacy switches threads only at an atomic operation
             slots(RL_INFO) += 1;
             crew_unlock(&this->lock);
@@ -114,6 +118,8 @@ int main()
     bool holds = check<exclusion<2, UNLEASED>>("lock") &&
                  check<exclusion<2, LEASED>>("leased lock", 4) &&
                  check<exclusion<3, LEASED>>("leased lock with two visitors", 3) &&
+                 check<exclusion<2, UNLEASED, ASKS>>("lock that is asked for", 4) &&
+                 check<exclusion<3, LEASED, ASKS>>("leased lock that is asked for", 3) &&
                  check<handshake<WAKE, UNLEASED>>("wake") &&
                  check<handshake<WAKE, LEASED>>("leased wake", 4) &&
                  check<handshake<ROOM, UNLEASED>>("room") &&

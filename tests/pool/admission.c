@@ -236,6 +236,30 @@ TEST(a_waiting_task_reaches_an_idle_thread_after_only_a_short_pause)
     close_pool();
 }
 
+static void note_time(void *moment)
+{
+    *(_Atomic crew_duration *)moment = elapsed();
+}
+
+/* Posts that are far apart teach the worker not to poll, and close ones then make it nap. */
+TEST(a_worker_that_naps_to_let_posts_gather_delays_them_only_briefly)
+{
+    crew_duration longest = 0;
+    open_pool(crew_single());
+    for (int i = 0; i < 400; i++) {
+        _Atomic crew_duration started = 0;
+        advance(i < 300 ? MS : 2 * CREW_MICROSECOND);
+        crew_duration submitted = elapsed();
+        expect_ok(crew_post(pool, note_time, &started));
+        while (started == 0)
+            advance(CREW_MICROSECOND);
+        if (started - submitted > longest)
+            longest = started - submitted;
+    }
+    expect_range(longest, 10 * CREW_MICROSECOND, 200 * CREW_MICROSECOND);
+    close_pool();
+}
+
 TEST(threads_stay_within_the_maximum_and_saturation_shows_in_the_stats)
 {
     static probe sleepers[1000];

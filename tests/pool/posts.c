@@ -187,34 +187,38 @@ static void expect_the_oldest_to_be_evicted(void)
     assert_int_equal(has_run[last_victim], 0);
 }
 
-typedef enum switch_time { AT_CREATION, BEFORE_THE_BACKLOG, AMID_THE_BACKLOG } switch_time;
-
-static void evict_from_batches(switch_time when)
+TEST(the_oldest_post_is_evicted_though_workers_take_batches)
 {
-    for (int spacing = 150; spacing < 400; spacing += 50) {
+    for (int round = 0; round < 10; round++) {
         crew_config config = sized(WORKERS, WORKERS, BACKLOG);
-        config.overflow = when == AT_CREATION ? CREW_OVERFLOW_DISCARD_OLDEST : CREW_OVERFLOW_BLOCK;
+        config.overflow = round % 2 ? CREW_OVERFLOW_BLOCK : CREW_OVERFLOW_DISCARD_OLDEST;
         open_pool(config);
         post_idle_tasks(BACKLOG);
         drain();
-        if (when == BEFORE_THE_BACKLOG)
+        if (round % 2)
             reconfigure(overflow, CREW_OVERFLOW_DISCARD_OLDEST);
-        stall_amid_a_backlog(spacing);
-        if (when == AMID_THE_BACKLOG)
-            reconfigure(overflow, CREW_OVERFLOW_DISCARD_OLDEST);
+        stall_amid_a_backlog(150 + 25 * round);
         expect_the_oldest_to_be_evicted();
     }
 }
 
-TEST(the_oldest_post_is_evicted_though_workers_take_batches)
+TEST(batches_that_were_taken_under_another_policy_are_each_run_or_evicted_once)
 {
-    evict_from_batches(AT_CREATION);
-    evict_from_batches(BEFORE_THE_BACKLOG);
-}
-
-TEST(the_oldest_post_is_evicted_from_batches_that_were_taken_under_another_policy)
-{
-    evict_from_batches(AMID_THE_BACKLOG);
+    open_pool(sized(WORKERS, WORKERS, BACKLOG));
+    stall_amid_a_backlog(200);
+    reconfigure(overflow, CREW_OVERFLOW_DISCARD_OLDEST);
+    size_t waiting = stats_of(pool).queued;
+    size_t victims = waiting - EVICTIONS;
+    post_idle_tasks(BACKLOG - waiting + victims);
+    drain();
+    expect_counts(2 * BACKLOG - waiting, victims, 0);
+    close_pool();
+    size_t runs = 0;
+    for (int i = 0; i < BACKLOG; i++) {
+        expect_range(has_run[i], 0, 1);
+        runs += has_run[i];
+    }
+    assert_int_equal(runs, BACKLOG - victims);
 }
 
 /* A group that is cancelled any earlier keeps its task from overflowing at all. */

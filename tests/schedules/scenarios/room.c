@@ -150,6 +150,38 @@ SCENARIO(overflow_policies)
     finish_pool();
 }
 
+/* A worker that has run a few of these has leased its home. Urgent tasks leave that empty. */
+static int crowding(job *self)
+{
+    if (self->number > 0) {
+        job *next = new_bare_job(crowding);
+        next->number = self->number - 1;
+        CHECK_OK(submit(pool, next));
+        return 0;
+    }
+    for (size_t count = places; count > 0; count--)
+        CHECK_OK(submit(pool, new_job(NULL, (crew_task){.priority = CREW_PRIORITY_HIGH})));
+    return 0;
+}
+
+SCENARIO(tasks_evict_against_a_haul)
+{
+    crew_config config = config_for_threads(2);
+    config.queue_capacity = 3 + choose(4);
+    config.overflow = CREW_OVERFLOW_DISCARD_OLDEST;
+    places = config.max_threads + config.queue_capacity;
+    create_pool(config);
+    for (unsigned count = 0; count < 60; count++) {
+        job *made = new_bare_job(count % 15 == 0 ? crowding : NULL);
+        made->number = choose(8);
+        CHECK_OK(submit(pool, made));
+        if (chance(3))
+            crew_os_yield();
+    }
+    AWAIT(count_unended_jobs() == 0);
+    finish_pool();
+}
+
 static char discarding, running_here; /* contexts */
 
 static crew_overflow choose_to_discard(void *context, crew_executor *full, const crew_task *task)
