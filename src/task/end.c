@@ -26,8 +26,7 @@ static inline void call_ending_callbacks(crew_ending_steps *steps)
     }
 }
 
-/* Needs the lock. The future and the group become ready under it, so whoever sees either sees both.
- */
+/* The future and the group become ready under one lock, so whoever sees either sees both. */
 static inline void make_ready(crew_node *node, const crew_outcome *outcome)
 {
     node->code = outcome->code;
