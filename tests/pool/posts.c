@@ -55,6 +55,32 @@ TEST(a_full_pool_takes_posts_again_as_soon_as_it_has_room)
     close_pool();
 }
 
+static crew_overflow shut_down_first(void *answer, crew_executor *full, const crew_task *task)
+{
+    (void)task;
+    expect_ok(crew_shutdown(full));
+    return *(crew_overflow *)answer;
+}
+
+TEST(a_shutdown_just_after_the_pool_was_found_full_refuses_the_post)
+{
+    for (crew_overflow answer = CREW_OVERFLOW_CALLER_RUNS; answer < CREW_OVERFLOW_CUSTOM;
+         answer++) {
+        latch runs = 0;
+        crew_config config = sized(1, 1, 1);
+        config.overflow = CREW_OVERFLOW_CUSTOM;
+        config.overflow_handler = shut_down_first;
+        config.overflow_context = &answer;
+        open_pool(config);
+        occupy(pool, 1);
+        post_idle_tasks(1);
+        expect_status(crew_post(pool, count_up, &runs), CREW_SHUT_DOWN);
+        assert_true(stats_of(pool).accepted == 2 && stats_of(pool).rejected == 1);
+        close_pool();
+        assert_int_equal(runs, 0);
+    }
+}
+
 /* ---- Running on the caller ---- */
 
 static void run_probe(void *task)

@@ -125,7 +125,7 @@ SCENARIO(lone_timers_are_cancelled_against_firing_and_stopping)
     if (chance(3))
         meanwhile(cancel_timers);
     stop_somehow();
-    crew_outcome outcomes[2];
+    crew_outcome outcomes[2] = {0};
     for (unsigned i = 0; i < submitted; i++)
         CHECK_OK(crew_future_wait(timers[i], 0, &outcomes[i]));
     join_others();

@@ -149,7 +149,7 @@ static int following(job *self)
 
 static crew_future *add_link(crew_future *previous, job_fn *body)
 {
-    job *link = new_job(body, (crew_task){0});
+    job *link = new_job(body, (crew_task){.retries = choose(2)});
     CHECK_OK(note_submit(link, pool, crew_future_then(previous, pool, &link->task, &link->future)));
     return link->future;
 }
@@ -182,7 +182,7 @@ static int linking(job *self)
     linger();
     learn_from_others();
     self->number = gate_closings;
-    return chance(8) ? dying(self) : 0;
+    return chance(8) ? dying(self) : chance(4);
 }
 
 static void close_gate(crew_status (*close)(crew_executor *))
@@ -205,7 +205,7 @@ static void disturb_chain(void)
     }
     target = &jobs[awaited + choose(job_count - awaited)];
     if (chance(2) && crew_future_cancel(target->future))
-        CHECK(target->runs == 0);
+        CHECK(target->runs <= target->task.retries);
     if (chance(4))
         close_gate(crew_shutdown_now);
     else if (chance(3))
