@@ -221,7 +221,7 @@ CREW_OUT_OF_LINE static bool run_further_posts(crew_runner *runner, crew_slot *o
     const uint16_t generation = engine->handle.generation;
     while (runner->pace.window_left > 1 && crew_fifo_length(high) == 0 &&
            generation == crew_os_generation && crew_lock_at_once(&home->lock)) {
-        crew_slot slot;
+        crew_slot slot = {0};
         if (crew_unlikely(
                 (crew_flags(engine) & (CREW_GATE_SHUT | CREW_ROOM_WANTED | CREW_TRACING)) ||
                 !pop_at_home(runner, home, &slot))) {
@@ -276,7 +276,7 @@ CREW_IN_LINE void run_slot(crew_runner *runner, crew_slot slot)
 
 CREW_IN_LINE bool run_next_slot(crew_runner *runner)
 {
-    crew_slot slot;
+    crew_slot slot = {0};
     if (!take_slot(runner, &slot))
         return false;
     run_slot(runner, slot);
