@@ -5,13 +5,13 @@
 enum { BUNDLE_SIZE = CREW_SLAB_NODES, SHELF_PLACES = 24 };
 
 static crew_shelf_place shelves[CREW_NODE_CLASSES][SHELF_PLACES];
+static atomic_bool is_in_surplus[CREW_NODE_CLASSES];
 static atomic_size_t cache_users;
 
 CREW_THREAD_LOCAL crew_node_cache crew_own_cache;
 
-static void empty_own_cache(void *unused)
+static void empty_own_cache(void)
 {
-    (void)unused;
     for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++) {
         crew_slab_give(crew_own_cache.loose[node_class]);
         crew_slab_give(crew_own_cache.bundles[node_class]);
@@ -19,30 +19,44 @@ static void empty_own_cache(void *unused)
     crew_own_cache = (crew_node_cache){0};
 }
 
-static void empty_shelves(void)
+static void empty_shelf(unsigned node_class)
 {
-    for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++)
-        for (crew_node *bundle; (bundle = crew_shelf_take(shelves[node_class], SHELF_PLACES));)
-            crew_slab_give(bundle);
+    for (crew_node *bundle; (bundle = crew_shelf_take(shelves[node_class], SHELF_PLACES));)
+        crew_slab_give(bundle);
+}
+
+static void empty_cache_and_shelves(void *unused)
+{
+    (void)unused;
+    empty_own_cache();
+    for (unsigned node_class = 0; node_class < CREW_NODE_CLASSES; node_class++)
+        empty_shelf(node_class);
 }
 
 static bool may_keep_nodes(void)
 {
     if (crew_load(&cache_users, relaxed) == 0) {
-        empty_own_cache(NULL);
+        empty_own_cache();
         return false;
     }
-    if (crew_own_cache.most_loose == 0 && crew_os_at_thread_exit(empty_own_cache))
+    if (crew_own_cache.most_loose == 0 && crew_os_at_thread_exit(empty_cache_and_shelves))
         crew_own_cache.most_loose = BUNDLE_SIZE;
     return crew_own_cache.most_loose > 0;
 }
 
+/* A shelf overflows when a burst is being freed. Each node that it kept might then be the last in
+ * its slab, so it keeps none until nodes are wanted again. */
 static void shelve(unsigned node_class, crew_node *bundle)
 {
-    if (!crew_shelf_put(shelves[node_class], SHELF_PLACES, bundle))
+    if (crew_load(&is_in_surplus[node_class], relaxed)) {
         crew_slab_give(bundle);
-    else if (crew_load(&cache_users, seq_cst) == 0) /* pairs with crew_cache_close */
-        empty_shelves();
+    } else if (!crew_shelf_put(shelves[node_class], SHELF_PLACES, bundle)) {
+        crew_store(&is_in_surplus[node_class], true, relaxed);
+        crew_slab_give(bundle);
+        empty_shelf(node_class);
+    } else if (crew_load(&cache_users, seq_cst) == 0) { /* pairs with crew_cache_close */
+        empty_shelf(node_class);
+    }
 }
 
 bool crew_cache_restock(unsigned node_class, size_t size)
@@ -50,6 +64,8 @@ bool crew_cache_restock(unsigned node_class, size_t size)
     bool may_keep = may_keep_nodes();
     crew_node *chain = crew_own_cache.bundles[node_class];
     crew_own_cache.bundles[node_class] = NULL;
+    if (!chain && crew_load(&is_in_surplus[node_class], relaxed))
+        crew_store(&is_in_surplus[node_class], false, relaxed);
     if (may_keep && !chain)
         chain = crew_shelf_take(shelves[node_class], SHELF_PLACES);
     unsigned count = BUNDLE_SIZE;
@@ -108,6 +124,5 @@ void crew_cache_close(void)
 {
     if (CREW_CHECKS_ADDRESSES || crew_fetch_sub(&cache_users, 1, seq_cst) > 1)
         return;
-    empty_own_cache(NULL);
-    empty_shelves();
+    empty_cache_and_shelves(NULL);
 }

@@ -37,8 +37,8 @@ static inline crew_node *crew_cache_take(unsigned node_class, size_t size)
     return node;
 }
 
-/* Nodes are kept only while some executor exists. Closing the last frees those of the calling
- * thread and those shared; other threads free theirs as they exit. */
+/* Nodes are kept only while some executor exists. A thread frees its own and those shared when it
+ * closes the last, or exits. */
 void crew_cache_open(void);
 void crew_cache_close(void);
 

@@ -43,6 +43,28 @@ TEST(bursts_fill_the_holes_between_long_lived_futures)
     close_pool();
 }
 
+/* The nodes that the caches keep would each hold on to a slab. */
+TEST(a_burst_that_is_released_in_no_order_is_given_back)
+{
+    enum { BURSTS = 8, TOTAL = BURSTS * BURST, STEP = 4099 };
+    static crew_future *futures[TOTAL];
+    open_pool(crew_single());
+    expect_ok(crew_pause(pool));
+    for (size_t i = 0; i < TOTAL; i++)
+        expect_ok(crew_post(pool, do_nothing, NULL));
+    expect_ok(crew_resume(pool));
+    expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+    size_t kept_by_the_queue = live_bytes();
+
+    for (size_t i = 0; i < TOTAL; i++)
+        expect_ok(crew_submit(pool, TASK(.run = do_nothing), &futures[i]));
+    expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+    for (size_t i = 0; i < TOTAL; i++)
+        crew_future_release(futures[i * STEP % TOTAL]);
+    expect_range(live_bytes(), 0, kept_by_the_queue + SMALL_CACHE);
+    close_pool();
+}
+
 TEST(nothing_is_left_after_destroy_and_release_in_either_order_on_any_thread)
 {
     for (int round = 0; round < 4; round++) {
