@@ -53,7 +53,7 @@ static void summon_lane_turn(crew_engine *engine)
     crew_status status = CREW_OK;
     crew_mutex_lock(&engine->mutex);
     if (crew_load(&engine->coverage, seq_cst) == 0 && !lane->turns.requested &&
-        crew_sees_work(engine))
+        crew_has_slots(engine))
         status = request_lane_turn(&lane->turns);
     if (engine->watchers > 0) /* see assist_lane */
         crew_announce(&engine->changes);

@@ -6,24 +6,27 @@ void crew_summon_and_release(crew_engine *engine)
     crew_engine_release(engine);
 }
 
-bool crew_sees_work(const crew_engine *engine)
+static bool sees_more_slots_than(const crew_engine *engine, size_t count)
 {
+    size_t seen = 0;
     crew_for_each_shard (shard, engine)
-        if (crew_fifo_length(&shard->fifo) > 0)
-            return !(crew_flags(engine) & CREW_GATE_SHUT);
+        if ((seen += crew_fifo_length(&shard->fifo)) > count)
+            return true;
     return false;
 }
 
-bool crew_has_slots(crew_engine *engine)
+bool crew_sees_work(const crew_engine *engine)
 {
-    crew_for_each_shard (shard, engine) {
-        if (crew_fifo_length(&shard->fifo) > 0)
-            return true;
+    return sees_more_slots_than(engine, 0) && !(crew_flags(engine) & CREW_GATE_SHUT);
+}
+
+bool crew_has_more_slots_than(crew_engine *engine, size_t count)
+{
+    if (sees_more_slots_than(engine, count))
+        return true;
+    crew_for_each_shard (shard, engine)
         crew_await_unlock(&shard->lock);
-        if (crew_fifo_length(&shard->fifo) > 0)
-            return true;
-    }
-    return false;
+    return sees_more_slots_than(engine, count);
 }
 
 /* Whoever else holds two shards takes them in this order or only tries for the second, so this

@@ -31,8 +31,14 @@ void crew_summon_and_release(crew_engine *engine);
 /* Whether a runner would find a slot. It may miss a push that is under way. */
 bool crew_sees_work(const crew_engine *engine);
 
-/* Whether any shard holds a slot, by the handshake above. */
-bool crew_has_slots(crew_engine *engine);
+/* Only an answer of false comes by the handshake above. A summons that follows an answer of true
+ * must therefore ask again before it decides that there is nothing to do. */
+bool crew_has_more_slots_than(crew_engine *engine, size_t count);
+
+static inline bool crew_has_slots(crew_engine *engine)
+{
+    return crew_has_more_slots_than(engine, 0);
+}
 
 /* The same, but of one instant, so that it cannot miss slots that are moving between shards. */
 bool crew_has_slots_now(crew_engine *engine);

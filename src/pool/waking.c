@@ -77,9 +77,9 @@ static crew_word *consider_second_sleeper(crew_pool *pool)
 }
 
 /* Each worker still in its thread_start will take a task, unless those hooks are failing. */
-static bool is_worth_launching(const crew_pool *pool)
+static bool is_worth_launching(crew_pool *pool)
 {
-    return crew_count_slots(&pool->engine) > pool->preparing &&
+    return crew_has_more_slots_than(&pool->engine, pool->preparing) &&
            (pool->preparing == 0 || pool->failures_in_a_row < CREW_MOST_FAILURES_IN_A_ROW);
 }
 
