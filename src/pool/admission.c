@@ -17,6 +17,7 @@ enum { LONG_LEAD = 8192 }; /* slots */
 
 /* About how long it takes to map, clear and unmap the memory that one loan of credit fills. */
 #define PAGES_FOR_A_LOAN (16 * CREW_MICROSECOND)
+#define RECENTLY (50 * CREW_MILLISECOND)
 
 void crew_revoke_credit(crew_engine *engine)
 {
@@ -96,6 +97,12 @@ static size_t choose_credit(crew_engine *engine, const crew_shard *shard, size_t
     return crew_min(share, CREW_MOST_CREDIT);
 }
 
+static bool has_had_tiny_tasks(const crew_engine *engine)
+{
+    crew_duration caught_up_at = crew_load(&engine->caught_up_at, relaxed);
+    return caught_up_at != 0 && crew_os_now() - caught_up_at < RECENTLY;
+}
+
 static crew_lead judge_lead(crew_engine *engine, const crew_shard *shard)
 {
     size_t backlog = crew_fifo_length(&shard->fifo);
@@ -107,7 +114,8 @@ static crew_lead judge_lead(crew_engine *engine, const crew_shard *shard)
     if (4 * progress >= CREW_MOST_CREDIT)
         return CREW_NARROW_LEAD;
     size_t earlier = backlog - CREW_MOST_CREDIT - 1;
-    return (backlog ^ earlier) > earlier ? CREW_GROWING_LEAD : CREW_NO_LEAD;
+    bool has_doubled = (backlog ^ earlier) > earlier;
+    return has_doubled && has_had_tiny_tasks(engine) ? CREW_GROWING_LEAD : CREW_NO_LEAD;
 }
 
 /* A deeper backlog needs fresh pages, which cost more than the tiny tasks in them. Runners that are

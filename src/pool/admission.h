@@ -22,7 +22,7 @@ typedef enum crew_entitlement {
 typedef enum crew_lead {
     CREW_NO_LEAD,
     CREW_NARROW_LEAD, /* its backlog is deep, but they are nearly keeping up */
-    CREW_GROWING_LEAD /* they are not, and its backlog has just doubled */
+    CREW_GROWING_LEAD /* they were lately, and its backlog has just doubled */
 } crew_lead;
 
 typedef struct crew_request {

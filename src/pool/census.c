@@ -2,11 +2,12 @@
 
 #include "os/sized.h"
 
-/* Endings are read before acceptances, so that they never seem to outnumber them. Each pass reads
- * one of a shard's two lines, once, as its runner takes the line straight back. */
+/* It reads each shard once, as a runner takes its lines straight back. */
 crew_census crew_take_census(const crew_engine *engine)
 {
     crew_census census = {0};
+    uint32_t stale = 0;
+    uint16_t on_callers = 0;
     crew_for_each_shard (shard, engine) {
         uint64_t completed = crew_load(&shard->completed, acquire);
         census.succeeded += completed + crew_load(&shard->succeeded, acquire);
@@ -14,10 +15,6 @@ crew_census crew_take_census(const crew_engine *engine)
         census.cancelled += crew_load(&shard->cancelled, acquire);
         census.discarded += crew_load(&shard->discarded, acquire);
         census.unheld += completed + crew_load(&shard->freed, acquire);
-    }
-    uint32_t stale = 0;
-    uint16_t on_callers = 0;
-    crew_for_each_shard (shard, engine) {
         census.accepted += crew_load(&shard->accepted, acquire);
         census.unheld += crew_load(&shard->credit, acquire);
         census.slots += crew_fifo_length(&shard->fifo);
@@ -84,11 +81,14 @@ crew_status crew_get_stats_sized(crew_executor *executor, crew_stats *stats, siz
     crew_mutex_unlock(&engine->mutex);
     crew_agenda_counts agenda = crew_agenda_count(&engine->agenda);
 
-    now.accepted = census.accepted + agenda.accepted;
     now.succeeded = census.succeeded;
     now.failed = census.failed;
     now.cancelled = census.cancelled + agenda.cancelled;
     now.discarded = census.discarded;
+    /* A task may have been accepted on a shard already read, and ended on a later one. */
+    uint64_t ended =
+        now.succeeded + now.failed + now.died + now.cancelled + now.discarded + now.expired;
+    now.accepted = crew_max(census.accepted + agenda.accepted, ended);
     now.scheduled = agenda.waiting;
     now.queued = crew_min(census.queued, held);
     now.active = held - now.queued + census.on_callers;

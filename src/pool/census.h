@@ -18,7 +18,7 @@ crew_census crew_take_census(const crew_engine *engine);
 /* The census was taken under the mutex, which is still held. */
 static inline size_t crew_places_held(const crew_engine *engine, const crew_census *census)
 {
-    return (size_t)(engine->granted - census->unheld);
+    return (size_t)(engine->granted - crew_min(census->unheld, engine->granted));
 }
 
 /* These read only what they need. */

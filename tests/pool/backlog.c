@@ -27,10 +27,24 @@ static unsigned count_delays(void (*submit)(void))
     return delays;
 }
 
+/* Tasks take no virtual time, so these are tiny. Returns with the worker at the busy gate. */
+static void open_pool_that_was_keeping_up(void)
+{
+    open_pool(sized(1, 1, CREW_UNBOUNDED));
+    for (int round = 0; round < 3; round++) {
+        expect_ok(crew_pause(pool));
+        for (int i = 0; i < 200; i++)
+            post();
+        expect_ok(crew_resume(pool));
+        expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+    }
+    occupy(pool, 1);
+}
+
 TEST(a_submitter_gives_way_to_a_stuck_pool_only_as_the_backlog_doubles)
 {
     for (int is_paused = 0; is_paused < 2; is_paused++) {
-        open_busy_pool(CREW_UNBOUNDED, CREW_OVERFLOW_BLOCK);
+        open_pool_that_was_keeping_up();
         if (is_paused) {
             expect_ok(crew_pause(pool));
             open_gate(&busy);
@@ -40,12 +54,21 @@ TEST(a_submitter_gives_way_to_a_stuck_pool_only_as_the_backlog_doubles)
         expect_range(count_delays(post), 1, MOST_DELAYS);
         expect_range(elapsed() - before, 0, MS);
         close_pool();
+        busy = (gate){0};
     }
+}
+
+TEST(a_submitter_does_not_give_way_to_long_tasks)
+{
+    open_pool_that_was_keeping_up();
+    advance(SECOND);
+    assert_int_equal(count_delays(post), 0);
+    close_pool();
 }
 
 TEST(try_submit_never_gives_way)
 {
-    open_busy_pool(CREW_UNBOUNDED, CREW_OVERFLOW_BLOCK);
+    open_pool_that_was_keeping_up();
     assert_int_equal(count_delays(try_submit), 0);
     close_pool();
 }
