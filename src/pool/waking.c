@@ -4,6 +4,7 @@
 #include "pool/coverage.h"
 #include "pool/pool.h"
 #include "pool/sampling.h"
+#include "task/cache.h"
 
 /* While one worker keeps up with a stream of tiny tasks, each push would wake another only for it
  * to find nothing and sleep again. Instead one sleeper stands sentry: no one is summoned, and it
@@ -230,6 +231,7 @@ bool crew_await_work(crew_worker *worker)
     if (nap_for_work(worker))
         return true;
     crew_pace_reset(&runner->pace);
+    crew_cache_rest();
     crew_duration fell_asleep = crew_os_now();
     if (!sleep_until_summoned(worker))
         return false;

@@ -10,13 +10,21 @@ static atomic_size_t cache_users;
 
 CREW_THREAD_LOCAL crew_node_cache crew_own_cache;
 
+void crew_cache_rest(void)
+{
+    crew_node_cache *cache = &crew_own_cache;
+    for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++) {
+        crew_slab_give(cache->loose[node_class]);
+        crew_slab_give(cache->bundles[node_class]);
+        cache->loose[node_class] = cache->bundles[node_class] = NULL;
+        cache->loose_counts[node_class] = 0;
+    }
+}
+
 static void empty_own_cache(void)
 {
-    for (int node_class = 0; node_class < CREW_NODE_CLASSES; node_class++) {
-        crew_slab_give(crew_own_cache.loose[node_class]);
-        crew_slab_give(crew_own_cache.bundles[node_class]);
-    }
-    crew_own_cache = (crew_node_cache){0};
+    crew_cache_rest();
+    crew_own_cache.most_loose = 0;
 }
 
 static void empty_shelf(unsigned node_class)

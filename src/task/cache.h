@@ -37,6 +37,9 @@ static inline crew_node *crew_cache_take(unsigned node_class, size_t size)
     return node;
 }
 
+/* For a thread of the library that is about to sleep: its nodes should keep no slab meanwhile. */
+void crew_cache_rest(void);
+
 /* Nodes are kept only while some executor exists. A thread frees its own and those shared when it
  * closes the last, or exits. */
 void crew_cache_open(void);

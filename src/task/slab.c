@@ -39,10 +39,12 @@ static node_slab *slab_of(const crew_node *node)
 }
 
 /* A node's extras take the end of the line before it. */
-static crew_node *create_slab(unsigned node_class, size_t size, unsigned capacity)
+static crew_node *create_slab(unsigned node_class, size_t size, bool alone, unsigned *count)
 {
     size_t lead = crew_class_has_extras(node_class) ? NODE_LINE : 0;
     size_t stride = lead + (size + NODE_LINE - 1) / NODE_LINE * NODE_LINE;
+    unsigned capacity = *count =
+        alone ? 1 : (unsigned)(CREW_SLAB_NODES * (size_t)NODE_LINE / stride);
     node_slab *slab = crew_os_allocate(sizeof *slab + NODE_LINE + capacity * stride);
     if (!slab)
         return NULL;
@@ -63,9 +65,8 @@ crew_node *crew_slab_take(unsigned node_class, size_t size, bool alone, unsigned
 {
     slab_list *list = &slabs_with_room[node_class];
     crew_node *chain = NULL;
-    *count = alone ? 1 : CREW_SLAB_NODES;
     if (alone)
-        return create_slab(node_class, size, 1);
+        return create_slab(node_class, size, true, count);
     lock_slabs(list);
     if (!crew_list_is_empty(&list->slabs)) {
         node_slab *slab = crew_container_of(list->slabs.next, node_slab, among_slabs);
@@ -76,7 +77,7 @@ crew_node *crew_slab_take(unsigned node_class, size_t size, bool alone, unsigned
         slab->free_count = 0;
     }
     unlock_slabs(list);
-    return chain ? chain : create_slab(node_class, size, *count);
+    return chain ? chain : create_slab(node_class, size, false, count);
 }
 
 /* Returns the slab if that was its last node. */

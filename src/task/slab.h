@@ -1,5 +1,6 @@
 /* The memory of nodes. They are cut from slabs, so that each starts a cache line of its own and one
- * call of malloc serves many. A slab is freed with its last node. */
+ * call of malloc serves many. A slab is freed with its last node, so it is no larger than the page
+ * that the node would have kept anyway. */
 #ifndef CREW_TASK_SLAB_H
 #define CREW_TASK_SLAB_H
 

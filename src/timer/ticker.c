@@ -1,6 +1,7 @@
 #include "timer/ticker.h"
 
 #include "os/spin.h"
+#include "task/cache.h"
 #include "task/end.h"
 #include "timer/timed.h"
 
@@ -140,6 +141,7 @@ static void turn_wheel(void *arg)
         ticker->sleeps_until = next;
         uint32_t seen = crew_load(&ticker->alarm, relaxed);
         crew_ticker_unlock(ticker);
+        crew_cache_rest();
         sleep_until(ticker, seen, next, &lead);
         crew_ticker_lock(ticker);
         ticker->sleeps_until = 0;
