@@ -4,6 +4,7 @@
 #include "pool/admission.h"
 #include "pool/backlog.h"
 #include "pool/census.h"
+#include "task/cache.h"
 #include "task/end.h"
 #include "task/stop.h"
 
@@ -305,6 +306,8 @@ static crew_status wait_for(crew_executor *executor, awaited_event event, crew_d
     crew_duration deadline = crew_deadline(timeout);
     bool happened = event == IDLENESS ? await_idleness(engine, deadline)
                                       : await_event(engine, TERMINATION, deadline);
+    if (happened)
+        crew_cache_rest();
     return happened ? CREW_OK : CREW_TIMEOUT;
 }
 

@@ -37,7 +37,7 @@ static inline crew_node *crew_cache_take(unsigned node_class, size_t size)
     return node;
 }
 
-/* For a thread of the library that is about to sleep: its nodes should keep no slab meanwhile. */
+/* Gives back the thread's nodes when its work is over for now, so that they keep no slab. */
 void crew_cache_rest(void);
 
 /* Nodes are kept only while some executor exists. A thread frees its own and those shared when it
