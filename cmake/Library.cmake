@@ -14,8 +14,6 @@ check_c_compiler_flag("-Werror -fno-semantic-interposition" CREW_HAVE_NO_INTERPO
 check_c_compiler_flag("-Werror -fno-plt" CREW_HAVE_NO_PLT)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
     check_c_compiler_flag("-Werror -mprfchw" CREW_HAVE_PREFETCHW)
-    # Otherwise gcc clears a crew_task with rep stos, which takes longer than a post.
-    check_c_compiler_flag("-Werror -mstringop-strategy=libcall" CREW_HAVE_STRINGOP_STRATEGY)
 endif()
 
 # Gives a target the public headers, and passes them on to whatever links it.
@@ -35,8 +33,7 @@ function(crew_library_options target)
     target_compile_options(${target} PRIVATE
         $<$<BOOL:${CREW_HAVE_NO_INTERPOSITION}>:-fno-semantic-interposition>
         $<$<BOOL:${CREW_HAVE_NO_PLT}>:-fno-plt>
-        $<$<BOOL:${CREW_HAVE_PREFETCHW}>:-mprfchw>
-        $<$<BOOL:${CREW_HAVE_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall>)
+        $<$<BOOL:${CREW_HAVE_PREFETCHW}>:-mprfchw>)
     set_target_properties(${target} PROPERTIES
         C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
         C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)

@@ -225,7 +225,9 @@ CREW_OUT_OF_LINE static crew_status fork_outermost(crew_executor *executor, crew
         return status;
     unsigned width = crew_load(&executor->engine->width, relaxed);
     crew_job *job = width > 0 ? crew_job_open(executor, crew_max(width, 2), help_with_job) : NULL;
-    crew_seat lone_seat = {.executor = executor};
+    crew_seat lone_seat;
+    if (!job)
+        lone_seat = (crew_seat){.executor = executor};
     crew_seat *outer = crew_own_seat;
     crew_own_seat = job ? job->seats : &lone_seat;
     fork_from_seat(crew_own_seat, left, left_arg, right, right_arg);

@@ -5,7 +5,7 @@
 
 /* A runner of short tasks that meets a submitter at a priority's one shard stands back for this
  * long. Taking turns task by task would pass the shard from cache to cache, and slow both. */
-#define CONTENTION_PAUSE (2 * CREW_MICROSECOND)
+#define STANDING_BACK_PAUSE (2 * CREW_MICROSECOND)
 
 enum { LOCK_TRIES = 16, SHORT_TASK_BATCH = 8 };
 
@@ -91,7 +91,7 @@ static bool take_from(crew_runner *runner, crew_shard *victim, crew_slot *slot)
         return false;
     if (!crew_try_lock(&victim->lock)) {
         if (runner->pace.batch > SHORT_TASK_BATCH)
-            crew_dawdle(CONTENTION_PAUSE);
+            crew_dawdle(STANDING_BACK_PAUSE);
         crew_lock(&victim->lock);
     }
     return take_from_locked(runner, victim, slot);

@@ -220,10 +220,20 @@ crew_status crew_try_submit_sized(crew_executor *executor, const crew_task *task
     return submit_sized(executor, task, size, crew_deadline(timeout_ns), future);
 }
 
+/* gcc would clear the struct with `rep stos`, which takes longer than a post. It copies quickly. */
+static inline void describe_post(crew_task *task, crew_run_fn *run, void *arg)
+{
+    static const crew_task blank;
+    *task = blank;
+    task->run = run;
+    task->arg = arg;
+}
+
 CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *executor, crew_run_fn *run,
                                                 void *arg)
 {
-    crew_task task = {.run = run, .arg = arg};
+    crew_task task;
+    describe_post(&task, run, arg);
     return run ? crew_submit_imported(executor, &task, CREW_BY_POLICY, NULL) : CREW_INVALID;
 }
 
@@ -233,7 +243,8 @@ CREW_OUT_OF_LINE static crew_status post_without_credit(crew_executor *executor,
     crew_engine *engine = executor->engine;
     if (!crew_is_still_full(engine))
         return post_slowly(executor, run, arg);
-    crew_task task = {.run = run, .arg = arg};
+    crew_task task;
+    describe_post(&task, run, arg);
     crew_submission submission = {
         {engine, shard, {run, arg}, false, CREW_NO_LEAD}, executor, &task, .node = NULL};
     crew_status status = crew_overflow_submission(&submission);

@@ -96,7 +96,7 @@ size_t crew_fifo_move(crew_fifo *from, crew_fifo *to, size_t most)
 {
     size_t length = crew_load(&from->length, relaxed);
     size_t wanted = crew_min(most, length);
-    if (wanted == length && crew_load(&to->length, relaxed) == 0 && (to->tail || to->spare)) {
+    if (wanted == length && crew_load(&to->length, relaxed) == 0 && crew_fifo_extend(to)) {
         crew_fifo_hand_over(from, to);
         return length;
     }
