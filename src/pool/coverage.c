@@ -6,27 +6,26 @@ void crew_summon_and_release(crew_engine *engine)
     crew_engine_release(engine);
 }
 
-static bool sees_more_slots_than(const crew_engine *engine, size_t count)
-{
-    size_t seen = 0;
-    crew_for_each_shard (shard, engine)
-        if ((seen += crew_fifo_length(&shard->fifo)) > count)
-            return true;
-    return false;
-}
-
 bool crew_sees_work(const crew_engine *engine)
 {
-    return sees_more_slots_than(engine, 0) && !(crew_flags(engine) & CREW_GATE_SHUT);
+    crew_for_each_shard (shard, engine)
+        if (crew_fifo_length(&shard->fifo) > 0)
+            return !(crew_flags(engine) & CREW_GATE_SHUT);
+    return false;
 }
 
 bool crew_has_more_slots_than(crew_engine *engine, size_t count)
 {
-    if (sees_more_slots_than(engine, count))
-        return true;
-    crew_for_each_shard (shard, engine)
+    size_t seen = 0;
+    crew_for_each_shard (shard, engine) {
+        if (seen + crew_fifo_length(&shard->fifo) > count)
+            return true;
         crew_await_unlock(&shard->lock);
-    return sees_more_slots_than(engine, count);
+        seen += crew_fifo_length(&shard->fifo);
+        if (seen > count)
+            return true;
+    }
+    return false;
 }
 
 /* Whoever else holds two shards takes them in this order or only tries for the second, so this

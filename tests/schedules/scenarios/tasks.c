@@ -212,6 +212,16 @@ static void disturb_chain(void)
         CHECK_OK(crew_shutdown(pool));
 }
 
+static void check_that_a_task_holds_one_place(void)
+{
+    crew_stats stats;
+    CHECK_OK(crew_pause(pool));
+    bool is_queued = submit_somehow(pool, lingering) == CREW_OK;
+    CHECK_OK(crew_get_stats(pool, &stats));
+    CHECK(stats.queued + stats.active == is_queued);
+    CHECK_OK(crew_resume(pool));
+}
+
 /* A worker may run each link straight after the one before, without queueing it. */
 SCENARIO(chains_against_pause_cancel_and_shutdown)
 {
@@ -229,6 +239,7 @@ SCENARIO(chains_against_pause_cancel_and_shutdown)
         join_others();
         CHECK_OK(crew_wait_idle(pool, CREW_FOREVER));
         CHECK(count_unended_jobs() == 0);
+        check_that_a_task_holds_one_place();
     }
     finish_pool();
 }
