@@ -17,7 +17,7 @@ enum { LONG_LEAD = 8192 }; /* slots */
 
 /* About how long it takes to map, clear and unmap the memory that one loan of credit fills. */
 #define PAGES_FOR_A_LOAN (16 * CREW_MICROSECOND)
-#define RECENTLY (50 * CREW_MILLISECOND)
+#define RECENTLY (10 * CREW_SECOND)
 
 void crew_revoke_credit(crew_engine *engine)
 {

@@ -61,7 +61,7 @@ TEST(a_submitter_gives_way_to_a_stuck_pool_only_as_the_backlog_doubles)
 TEST(a_submitter_does_not_give_way_to_long_tasks)
 {
     open_pool_that_was_keeping_up();
-    advance(SECOND);
+    advance(CREW_MINUTE);
     assert_int_equal(count_delays(post), 0);
     close_pool();
 }
