@@ -179,7 +179,9 @@ struct crew_executor {
 
     _Atomic size_t references;
     _Atomic uint64_t rejected;
-    _Atomic uint64_t lane_clock; /* see crew_internal_task */
+    _Atomic uint64_t lane_clock;     /* see crew_internal_task */
+    atomic_uint requests_in_transit; /* see crew_begin_transit */
+    atomic_uint free_runners;        /* see crew_runner_set_free */
     /* Those in its shards, and one for each lane that has some and waits for a turn. */
     atomic_size_t abandoned_batches;
     _Atomic uint64_t continuations_accepted; /* those of its lanes included */

@@ -38,12 +38,16 @@ size_t crew_count_slots(crew_executor *executor)
     return count_slots_in(executor, UINT64_MAX);
 }
 
+/* Counting clears the marks of empty shards, so those that stay are for tasks or for a transit. */
 int crew_top_urgency(crew_executor *executor)
 {
-    int urgency = CREW_URGENCIES - 1;
-    while (urgency >= 0 && count_slots_in(executor, crew_shards_of((unsigned)urgency)) == 0)
-        urgency--;
-    return urgency;
+    for (uint64_t marked; (marked = crew_marked_shards(executor));) {
+        unsigned urgency = crew_top_urgency_among(marked);
+        if (count_slots_in(executor, crew_shards_of(urgency)) > 0 ||
+            (crew_marked_shards(executor) & crew_shards_of(urgency)))
+            return (int)urgency;
+    }
+    return -1;
 }
 
 void crew_wake_if_needed(crew_executor *executor)
@@ -69,17 +73,19 @@ static bool lacks_free_runner(crew_executor *executor)
 {
     crew_mutex_lock(&executor->mutex);
     bool lacks = crew_load(&executor->idle_state, seq_cst) == CREW_NOBODY_TO_WAKE &&
+                 crew_load(&executor->free_runners, seq_cst) == 0 &&
                  !(crew_flags(executor) & (CREW_WITHHOLDS | CREW_PREPARES)) &&
                  crew_has_work(executor);
     crew_mutex_unlock(&executor->mutex);
     return lacks;
 }
 
+/* What waits in an ancestor may be only a request that has turned out not to be needed. */
 bool crew_has_free_thread(const crew_host *host)
 {
     for (crew_executor *executor = crew_executor_of(host);; executor = crew_parent_of(executor)) {
         if ((crew_flags(executor) & (CREW_PAUSED | CREW_LACKS_THREADS)) ||
-            lacks_free_runner(executor))
+            (lacks_free_runner(executor) && crew_has_work(crew_executor_of(host))))
             return false;
         if (!executor->host.parent)
             return executor->kind->has_own_threads;

@@ -20,7 +20,9 @@ CREW_IN_LINE bool count_and_pop(crew_runner *runner, crew_slot *slot)
     crew_spin_lock(&stripe->lock);
     crew_stripe_count(stripe, events, CREW_TASK_SUCCEEDED);
     uint32_t flags = crew_flags(runner->executor);
-    bool pops = slot && !(flags & (CREW_HOLDS_TASKS | CREW_SURPLUS)) && batch->next < batch->end;
+    bool pops = slot && !(flags & (CREW_HOLDS_TASKS | CREW_SURPLUS)) &&
+                !(crew_marked_shards(runner->executor) & runner->more_urgent_shards) &&
+                batch->next < batch->end;
     if (crew_likely(pops)) {
         *slot = batch->slots[batch->next++];
         if (!slot->run && batch->next + PREFETCH_DISTANCE < batch->end)
@@ -51,16 +53,15 @@ static void run_and_time(crew_runner *runner, crew_internal_task *internal, crew
 {
     announce_run(runner, node ? crew_node_name(node) : NULL);
     /* A lane's turn is left out, as its tasks are timed. */
-    bool is_timed = (crew_flags(runner->executor) & CREW_TRACING)
-                        ? node || !internal->has_virtual_time
-                        : node && node->queued_at != 0;
+    bool is_timed = (crew_flags(runner->executor) & CREW_TRACING) ? !crew_is_request(internal)
+                                                                  : node && node->queued_at != 0;
     crew_stopwatch watch;
     if (crew_unlikely(is_timed))
         crew_start_stopwatch(&watch, node);
     if (node) {
         crew_run_node(&runner->run, node);
     } else {
-        if (!internal->has_virtual_time)
+        if (!crew_is_request(internal))
             crew_activity_note_pieces(runner->activity);
         runner->run.uncounted = crew_events_after(internal);
         internal->run(internal, CREW_OK);
@@ -108,7 +109,7 @@ static bool run_continuation(crew_runner *runner)
     crew_node *node = runner->next;
     if ((crew_flags(runner->executor) & (CREW_HOLDS_TASKS | CREW_SURPLUS)) ||
         node->traits.urgency < runner->least_urgency ||
-        crew_sees_work_in(runner->executor, crew_shards_above(node->traits.urgency))) {
+        (crew_marked_shards(runner->executor) & crew_shards_above(node->traits.urgency))) {
         give_back_next(runner);
         return false;
     }
@@ -130,10 +131,13 @@ CREW_OUT_OF_LINE static bool search_and_run(crew_runner *runner)
         crew_review_if_watched(executor);
         return false;
     }
-    if (runner->is_searching)
-        crew_runner_stop_searching(runner);
-    else if (crew_unlikely(crew_flags(executor) & CREW_LACKS_THREADS))
-        crew_wake_if_needed(executor);
+    if (crew_is_request(claim.internal)) {
+        crew_runner_set_free(runner, true); /* the lane wakes another, when the transit has ended */
+    } else {
+        for (crew_runner *each = runner; each && each->is_free; each = each->outer)
+            crew_runner_set_free(each, false);
+        crew_runner_wake_another(runner);
+    }
     if (claim.internal)
         run_and_time(runner, claim.internal, NULL);
     else
@@ -143,8 +147,7 @@ CREW_OUT_OF_LINE static bool search_and_run(crew_runner *runner)
 
 CREW_IN_LINE bool may_stay_with_batch(const crew_runner *runner)
 {
-    return runner->source && !(crew_marked_shards(runner->executor) & runner->more_urgent_shards) &&
-           runner->post.traits.urgency >= runner->least_urgency;
+    return runner->source && runner->post.traits.urgency >= runner->least_urgency;
 }
 
 CREW_IN_LINE void count_towards_turn(crew_runner *runner)
@@ -213,7 +216,7 @@ void crew_runner_open(crew_runner *runner, crew_executor *executor, unsigned ind
     runner->stripe = &executor->stripes[index];
     runner->outer = crew_innermost_runner();
     runner->is_searching = is_searching;
-    runner->is_helping = runner->is_own_turn = runner->has_ended_turn = false;
+    runner->is_free = runner->is_helping = runner->is_own_turn = runner->has_ended_turn = false;
     runner->is_for_a_wait = runner->outer && runner->outer->is_for_a_wait;
     runner->least_urgency = 0;
     runner->tick = crew_os_tick();

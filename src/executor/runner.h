@@ -34,6 +34,7 @@ typedef struct crew_runner {
 
     /* For its owner. */
     bool is_searching;      /* it counts as a searcher until it finds a task */
+    bool is_free;           /* see crew_runner_set_free */
     bool is_helping;        /* the thread is here on behalf of a wait */
     bool is_for_a_wait;     /* this runner or an outer one is helping */
     unsigned least_urgency; /* it takes no task of a lower priority */
@@ -70,7 +71,7 @@ static inline crew_runner *crew_innermost_runner(void)
     return index ? crew_container_of(index, crew_runner, index) : NULL;
 }
 
-/* crew_runner_serve must follow. The owner sees to it that the runner stops searching. */
+/* crew_runner_serve must follow. */
 void crew_runner_open(crew_runner *runner, crew_executor *executor, unsigned index,
                       bool is_searching);
 
@@ -87,10 +88,13 @@ void crew_runner_drain(crew_runner *runner);
 /* For a runner that is about to sleep: frees its memory, and forgets its estimate. */
 void crew_runner_rest(crew_runner *runner);
 
+/* A lane's runner never searches. That would keep the lane from asking for another turn, and so
+ * hide its other tasks from the parent. */
 static inline void crew_runner_start_searching(crew_runner *runner)
 {
-    if (!runner->is_searching)
-        crew_add_searcher(runner->executor);
+    if (runner->is_searching || runner->executor->host.parent)
+        return;
+    crew_add_searcher(runner->executor);
     runner->is_searching = true;
 }
 
@@ -101,6 +105,32 @@ static inline void crew_runner_stop_searching(crew_runner *runner)
     runner->is_searching = false;
     if (crew_remove_searcher(runner->executor))
         crew_wake_if_needed(runner->executor);
+}
+
+/* For a runner that has made a claim. It may start a thread, or call the program. */
+static inline void crew_runner_wake_another(crew_runner *runner)
+{
+    if (runner->is_searching)
+        crew_runner_stop_searching(runner);
+    else if (crew_unlikely(crew_flags(runner->executor) & CREW_LACKS_THREADS))
+        crew_wake_if_needed(runner->executor);
+}
+
+/* The runners of a thread that is on its way into a lane are *free* until it has claimed a task.
+ * They are not searchers, but a waiter that would rather not help can count on them. */
+static inline void crew_runner_set_free(crew_runner *runner, bool is_free)
+{
+    if (is_free != runner->is_free)
+        crew_fetch_add(&runner->executor->free_runners, is_free ? 1 : UINT_MAX, seq_cst);
+    runner->is_free = is_free;
+}
+
+/* For its owner, once it is closed. The owner then takes the second look. */
+static inline void crew_runner_sign_off(crew_runner *runner)
+{
+    crew_runner_set_free(runner, false);
+    if (runner->is_searching)
+        crew_remove_searcher(runner->executor);
 }
 
 static inline bool crew_runner_is_forked(const crew_runner *runner)

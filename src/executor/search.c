@@ -120,6 +120,29 @@ static bool claim_by_turns(crew_runner *runner, unsigned urgency, uint64_t marke
     return false;
 }
 
+/* It goes by one look at all the marks, since a lane's request may move from one priority to
+ * another. A claim that fails clears marks, but for those that a transit keeps. */
+static bool claim_most_urgent(crew_runner *runner, crew_claim *claim)
+{
+    const crew_executor *executor = runner->executor;
+    for (unsigned round = 0;;) {
+        uint64_t marked = crew_marked_shards(executor);
+        unsigned urgency = crew_top_urgency_among(marked);
+        if (!marked || urgency < runner->least_urgency)
+            return false;
+        claim->unless_marked = crew_shards_above(urgency);
+        if (claim_by_turns(runner, urgency, marked & crew_shards_of(urgency), claim)) {
+            runner->post.traits.urgency = urgency & 3;
+            runner->more_urgent_shards = claim->unless_marked;
+            return true;
+        }
+        if (crew_flags(executor) & CREW_HOLDS_TASKS)
+            return false;
+        if (crew_has_transit(executor))
+            crew_back_off(&round);
+    }
+}
+
 /* It searches meanwhile, so that the stream's pushes wake nobody. */
 static void let_a_batch_gather(crew_runner *runner)
 {
@@ -149,13 +172,5 @@ bool crew_search(crew_runner *runner, crew_claim *claim)
         return false;
     claim->batch = is_surplus ? NULL : prepare_batch(runner);
     claim->most = crew_min(runner->batch_size, CREW_LARGEST_BATCH);
-    for (unsigned urgency = CREW_URGENCIES; urgency-- > runner->least_urgency;) {
-        uint64_t marked = crew_marked_shards(runner->executor) & crew_shards_of(urgency);
-        if (marked && claim_by_turns(runner, urgency, marked, claim)) {
-            runner->post.traits.urgency = urgency & 3;
-            runner->more_urgent_shards = crew_shards_above(urgency);
-            return true;
-        }
-    }
-    return false;
+    return claim_most_urgent(runner, claim);
 }

@@ -38,6 +38,8 @@ void crew_shrink_shards(crew_executor *executor)
 static void unmark_shard(crew_executor *executor, crew_shard *shard)
 {
     crew_assert(!crew_shard_has_work(shard));
+    if (crew_is_linked_shard(crew_number_of_shard(executor, shard)) && crew_has_transit(executor))
+        return;
     if (shard->is_marked)
         crew_fetch_and(&executor->marked_shards, ~(UINT64_C(1) << (shard - executor->shards)),
                        seq_cst);
@@ -81,7 +83,7 @@ void crew_shard_link(const crew_executor *executor, crew_shard *shard, crew_entr
 {
     crew_internal_task *task =
         entry->node ? NULL : crew_container_of(entry, crew_internal_task, entry);
-    if (task && task->has_virtual_time)
+    if (crew_is_request(task))
         link_by_virtual_time(shard, task, crew_load(&executor->lane_clock, relaxed));
     else
         crew_list_append(&shard->list, &entry->link);
@@ -112,6 +114,8 @@ static void claim_entry(crew_executor *executor, crew_shard *shard, crew_claim *
     claim->internal = entry->node ? NULL : crew_container_of(entry, crew_internal_task, entry);
     shard->placeless -= claim->internal && !claim->internal->holds_place;
     claim->count = 1;
+    if (crew_is_request(claim->internal))
+        crew_begin_transit(executor);
 }
 
 /* A batch is left to its owner only while there are younger tasks to take instead, and only until
@@ -180,7 +184,9 @@ bool crew_shard_claim(crew_executor *executor, crew_shard *shard, crew_claim *cl
     claim->count = 0;
     claim->took_last = false;
     crew_spin_lock(&shard->lock);
-    if (!(crew_flags(executor) & claim->unless_flags)) {
+    /* In this order, so that whoever sees a resume also sees the tasks that waited for it. */
+    if (!(crew_flags(executor) & claim->unless_flags) &&
+        !(crew_marked_shards(executor) & claim->unless_marked)) {
         if (crew_is_linked_shard(crew_number_of_shard(executor, shard)))
             claim_entry(executor, shard, claim);
         else

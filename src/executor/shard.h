@@ -76,6 +76,11 @@ typedef struct crew_internal_task {
     crew_shard *shard; /* where it was last queued */
 } crew_internal_task;
 
+static inline bool crew_is_request(const crew_internal_task *task)
+{
+    return task && task->has_virtual_time;
+}
+
 /* What the task's executor must count once it has been run or withdrawn. */
 static inline unsigned crew_events_after(const crew_internal_task *task)
 {
@@ -135,6 +140,8 @@ static inline unsigned crew_number_of_shard(const crew_executor *executor, const
     return (unsigned)(shard - executor->shards);
 }
 
+enum { CREW_LINKED_SHARDS = 1 << 0 | 1 << 2 | 1 << CREW_FIRST_NORMAL_SHARD }; /* as bits */
+
 static inline bool crew_is_linked_shard(unsigned number)
 {
     return number <= CREW_FIRST_NORMAL_SHARD && number % 2 == 0;
@@ -149,6 +156,11 @@ static inline uint64_t crew_shards_of(unsigned urgency)
 static inline uint64_t crew_shards_above(unsigned urgency)
 {
     return urgency == 0 ? ~crew_shards_of(0) : urgency == 1 ? crew_shards_of(2) : 0;
+}
+
+static inline unsigned crew_top_urgency_among(uint64_t shards)
+{
+    return shards & crew_shards_of(2) ? 2 : shards & crew_shards_of(1) ? 1 : 0;
 }
 
 static inline unsigned crew_shard_number_at(const crew_executor *executor, unsigned index)
@@ -168,6 +180,25 @@ static inline crew_shard *crew_own_shard(const crew_executor *executor, unsigned
 static inline uint64_t crew_marked_shards(const crew_executor *executor)
 {
     return crew_load(&executor->marked_shards, seq_cst);
+}
+
+/* A lane's request is *in transit* from when it leaves its parent's queue, to be answered or to
+ * move, until the lane has queued the next one or found that it needs none. Meanwhile no linked
+ * shard of the parent loses its mark, so no runner passes over the lane to a lower priority.
+ * Runners wait for a transit, so nothing slow may happen in one. */
+static inline void crew_begin_transit(crew_executor *parent)
+{
+    crew_fetch_add(&parent->requests_in_transit, 1, seq_cst);
+}
+
+static inline void crew_end_transit(crew_executor *parent)
+{
+    crew_fetch_sub(&parent->requests_in_transit, 1, seq_cst);
+}
+
+static inline bool crew_has_transit(const crew_executor *parent)
+{
+    return crew_load(&parent->requests_in_transit, seq_cst) > 0;
 }
 
 /* Adds an entry to a linked shard, whose lock is held. */
@@ -197,9 +228,10 @@ void crew_shrink_shards(crew_executor *executor);
 
 /* What a runner asks of a shard, and what it gets. */
 typedef struct crew_claim {
-    uint32_t unless_flags; /* it gets nothing if the executor has any of these */
-    crew_batch *batch;     /* one that is in no list, with its lock and tick set; or NULL */
-    size_t most;           /* with a batch, how many tasks to take in all */
+    uint32_t unless_flags;  /* it gets nothing if the executor has any of these */
+    uint64_t unless_marked; /* or if any of these shards is marked */
+    crew_batch *batch;      /* one that is in no list, with its lock and tick set; or NULL */
+    size_t most;            /* with a batch, how many tasks to take in all */
 
     crew_internal_task *internal; /* or NULL, and the task to start is in `slot` */
     crew_slot slot;
@@ -208,7 +240,8 @@ typedef struct crew_claim {
 } crew_claim;
 
 /* Takes the oldest tasks, but for those in batches that their owners are working through. If there
- * is nothing, it clears the shard's mark and returns false. */
+ * is nothing, it clears the shard's mark and returns false. A request that it takes is in transit
+ * until it is answered. */
 bool crew_shard_claim(crew_executor *executor, crew_shard *shard, crew_claim *claim);
 
 /* The owner stops taking from a batch. Returns true if that was empty, and is the owner's to use

@@ -43,15 +43,25 @@ static void do_without_timer_thread(crew_executor *executor)
         crew_give_up_for_lack_of_threads(executor);
 }
 
-/* Needs the mutex. Returns true if it has, and the caller must then settle and release it. */
-static bool withdraw_if_outdated(crew_lane *lane, bool forbids_turn)
+static bool is_request_outdated(crew_lane *lane, bool forbids_turn)
 {
-    bool is_withdrawn = lane->turns.is_requested &&
-                        (forbids_turn || urgency_to_request(lane) != lane->requested_urgency) &&
-                        crew_withdraw_internal_task(&lane->turns.request);
-    if (is_withdrawn)
-        crew_turns_drop_request(&lane->turns);
-    return is_withdrawn;
+    return lane->turns.is_requested &&
+           (forbids_turn || urgency_to_request(lane) != lane->requested_urgency);
+}
+
+/* For a request that a runner has just claimed, and so cannot move: its transit keeps this mark
+ * too. Needs the mutex. Returns whether the parent must be woken. */
+static bool mark_place_of_next_request(crew_lane *lane)
+{
+    int urgency = urgency_to_request(lane);
+    if (urgency < 0)
+        return false;
+    crew_executor *parent = crew_parent_of(&lane->turns.executor);
+    crew_shard *shard = crew_linked_shard(parent, (unsigned)urgency);
+    crew_spin_lock(&shard->lock);
+    bool must_wake = crew_note_push(parent, shard);
+    crew_spin_unlock(&shard->lock);
+    return must_wake;
 }
 
 /* Needs the mutex. Returns whether the parent must be woken. A parent that refuses the request is
@@ -76,15 +86,24 @@ static bool request_if_needed(crew_lane *lane, bool forbids_turn)
     return must_wake;
 }
 
-void crew_update_request(crew_executor *executor)
+/* If the caller has a transit under way, this ends it. */
+static void update_request(crew_executor *executor, bool is_in_transit)
 {
     crew_lane *lane = crew_lane_of(executor);
-    crew_executor *parent = crew_parent_of(executor);
+    crew_executor *parent = crew_executor_of(executor->host.parent);
     crew_mutex_lock(&executor->mutex);
     crew_throttle_change throttle =
         lane->bucket ? crew_update_throttle(lane) : (crew_throttle_change){0};
-    bool is_withdrawn = withdraw_if_outdated(lane, throttle.forbids_turn);
-    bool must_wake = request_if_needed(lane, throttle.forbids_turn);
+    bool is_outdated = is_request_outdated(lane, throttle.forbids_turn);
+    if (is_outdated && !is_in_transit)
+        crew_begin_transit(parent);
+    bool is_withdrawn = is_outdated && crew_withdraw_internal_task(&lane->turns.request);
+    if (is_withdrawn)
+        crew_turns_drop_request(&lane->turns);
+    bool must_wake = is_outdated && !is_withdrawn ? mark_place_of_next_request(lane)
+                                                  : request_if_needed(lane, throttle.forbids_turn);
+    if (is_outdated || is_in_transit)
+        crew_end_transit(parent);
     bool has_room_beside_a_turn = lane->turns.running > 0 && crew_turns_allow_another(&lane->turns);
     show_batches_to_parent(lane, lane->turns.is_requested || has_room_beside_a_turn);
     bool tells_helpers = lane->has_turned_away && can_start_a_task(lane);
@@ -112,6 +131,11 @@ void crew_update_request(crew_executor *executor)
         do_without_timer_thread(executor);
     if (tells_head)
         crew_recheck_family(executor);
+}
+
+void crew_update_request(crew_executor *executor)
+{
+    update_request(executor, false);
 }
 
 /* What the tasks of a turn have in common. */
@@ -142,16 +166,21 @@ static void return_unused_tokens(lane_turn *self)
     self->holds_tokens = false;
 }
 
+static bool hold_tokens(lane_turn *self)
+{
+    if (!self->holds_tokens)
+        self->until_token = crew_take_tokens(self->turn.runner.executor);
+    return self->holds_tokens = self->until_token == 0;
+}
+
 /* It takes the tokens first, as a claimed task must start. Returns false if it ran none. */
 static bool step_within_rate(lane_turn *self)
 {
     crew_runner *runner = &self->turn.runner;
-    if (crew_likely(!crew_is_rated(&runner->executor->host)))
+    if (crew_likely(!self->holds_tokens && !crew_is_rated(&runner->executor->host)))
         return crew_runner_step(runner);
-    if (crew_runner_is_forked(runner) ||
-        (self->until_token = crew_take_tokens(runner->executor)) > 0)
+    if (crew_runner_is_forked(runner) || !hold_tokens(self))
         return false;
-    self->holds_tokens = true;
     bool has_run = crew_runner_step(runner);
     self->holds_tokens &= !has_run || runner->run.uncounted == CREW_COUNT_PURGE;
     return_unused_tokens(self);
@@ -185,14 +214,38 @@ static bool defer_to_ancestors(crew_runner *runner, bool has_run_a_task)
     return true;
 }
 
+/* An inner lane's request may stand for many tasks. */
+static bool has_work_for_another_turn(crew_executor *lane)
+{
+    return crew_load(&lane->idle_state, seq_cst) == 0 &&
+           (crew_count_slots(lane) > 1 || (crew_marked_shards(lane) & CREW_LINKED_SHARDS));
+}
+
+/* Ends the transit of the request that the turn answers, with the next one queued. The turn takes
+ * its first tokens before that, so that the lane does not ask for a turn on the strength of them.
+ */
+static void hand_on_request(lane_turn *self)
+{
+    crew_runner *runner = &self->turn.runner;
+    crew_executor *lane = runner->executor;
+    if (runner->outer->executor->host.parent) /* each task of this turn takes its own */
+        return_unused_tokens(crew_container_of(runner->outer, lane_turn, turn.runner));
+    if (crew_is_rated(&lane->host))
+        hold_tokens(self);
+    if (has_work_for_another_turn(lane))
+        update_request(lane, true);
+    else
+        crew_end_transit(runner->outer->executor);
+    crew_runner_wake_another(runner->outer);
+}
+
 /* A turn goes on for as long as nothing else waits for the thread. A loop's thread has events of
  * its own that cannot be seen from here, so it runs only as many tasks as are waiting now. */
 static void run_requested_turn(void *arg)
 {
     lane_turn *self = arg;
     crew_runner *runner = &self->turn.runner;
-    if (runner->outer->executor->host.parent) /* each task of this turn takes its own */
-        return_unused_tokens(crew_container_of(runner->outer, lane_turn, turn.runner));
+    hand_on_request(self);
     bool is_on_a_loop = crew_head_of(runner->executor)->kind->waits_to_be_driven;
     size_t most = is_on_a_loop ? crew_count_slots(runner->executor) : SIZE_MAX;
     bool has_run_a_task = false;
@@ -203,11 +256,18 @@ static void run_requested_turn(void *arg)
             break;
         has_run_a_task |= runner->run.uncounted != CREW_COUNT_PURGE; /* a stale slot is no turn */
     }
+    return_unused_tokens(self);
     if (runner->batch_size == 1 || !crew_sees_work(runner->executor))
         crew_set_sample_rate(runner->executor, 1); /* its next tasks may be slow */
     crew_close_charge(crew_lane_of(runner->executor), &self->charge);
     if (runner->has_ended_turn) /* the time was also that of the lanes around it */
         runner->outer->tasks_left_in_turn = 1;
+}
+
+static void decline_turn(crew_executor *lane)
+{
+    crew_runner_wake_another(crew_innermost_runner());
+    crew_update_request(lane);
 }
 
 void crew_answer_request(crew_internal_task *request, crew_status status)
@@ -224,6 +284,7 @@ void crew_answer_request(crew_internal_task *request, crew_status status)
         return;
     }
     crew_turns_drop_request(&lane->turns);
+    crew_end_transit(crew_executor_of(executor->host.parent));
     /* Tasks may have been accepted on the strength of the request since the parent last tried to
      * start a thread, so it gets one more try. */
     bool asks_again =
@@ -233,7 +294,7 @@ void crew_answer_request(crew_internal_task *request, crew_status status)
     if (status == CREW_NO_THREAD && !asks_again && !(crew_flags(executor) & CREW_PAUSED))
         crew_call_and_release(crew_give_up_for_lack_of_threads, executor);
     else
-        crew_wake_and_release(executor);
+        crew_call_and_release(status == CREW_OK ? decline_turn : crew_update_request, executor);
 }
 
 /* ---- A turn that a waiter takes ---- */

@@ -67,8 +67,7 @@ static void end_pass(void *arg)
     crew_mutex_lock(&executor->mutex);
     crew_happens_before(&executor->life.occupants);
     executor->life.occupants = 0;
-    if (pass->runner.is_searching)
-        crew_remove_searcher(executor);
+    crew_runner_sign_off(&pass->runner);
     set_notified(pass->loop, false);
     crew_mutex_unlock(&executor->mutex);
     crew_wake_if_needed(executor);

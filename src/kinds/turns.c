@@ -86,8 +86,7 @@ static void leave_turn(void *arg)
     turns->helping -= turn->is_helping;
     bool is_last = --turns->running == 0;
     turns->needs_extra_turn = has_batch_and_no_room(turns);
-    if (turn->runner.is_searching)
-        crew_remove_searcher(executor);
+    crew_runner_sign_off(&turn->runner);
     crew_turns_refresh(executor);
     crew_mutex_unlock(&executor->mutex);
     if (is_last)
@@ -113,13 +112,17 @@ void crew_take_turn_and_unlock(crew_turn *turn)
     }
     crew_turns_refresh(executor);
     crew_runner *runner = &turn->runner;
-    crew_runner_open(runner, executor, 0, !turn->is_helping);
+    bool answers_a_lane = !turn->is_helping && executor->host.parent;
+    crew_runner_open(runner, executor, 0, !turn->is_helping && !answers_a_lane);
+    if (answers_a_lane) { /* such a turn begins with the second look */
+        crew_runner_set_free(runner, true);
+        crew_remove_searcher(executor);
+    }
     crew_copy_hidden(runner->rotations, turns->rotations, sizeof turns->rotations);
     crew_mutex_unlock(&executor->mutex);
 
     runner->is_helping = turn->is_helping;
     runner->is_for_a_wait |= turn->is_helping;
-    runner->run.absorbs_cancel =
-        executor->host.parent && !turn->is_helping && runner->outer->run.absorbs_cancel;
+    runner->run.absorbs_cancel = answers_a_lane && runner->outer->run.absorbs_cancel;
     crew_runner_serve(runner, turn->run_tasks, leave_turn, turn);
 }

@@ -3,7 +3,7 @@
  *
  * A turn is requested, and later runs tasks. The request counts as a searcher, as a worker that is
  * waking does, so at most one is outstanding. A turn that finds more than it can start makes the
- * next request, as a pool's workers wake each other.
+ * next request, as a pool's workers wake each other. A lane's does so before it takes a task.
  *
  * After the limit has been lowered, a turn may leave a batch while the others use up the limit, and
  * they may be blocked on the tasks in it. So one *extra* turn is allowed until the batch is gone.

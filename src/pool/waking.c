@@ -150,6 +150,7 @@ bool crew_await_work(crew_worker *worker)
 {
     crew_runner *runner = &worker->runner;
     crew_runner_start_searching(runner);
+    crew_runner_set_free(runner, false);
     if (spin_for_work(worker))
         return true;
     crew_runner_rest(runner);

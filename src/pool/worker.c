@@ -79,8 +79,7 @@ static void replace_worker(void *arg)
     pool->failures_in_a_row += failed_to_start;
     crew_pool_retire(worker);
     crew_pool_refresh(pool);
-    if (worker->runner.is_searching)
-        crew_remove_searcher(executor); /* what follows stands for the second look */
+    crew_runner_sign_off(&worker->runner); /* what follows stands for the second look */
 
     bool is_open = !crew_refuses_accepted_tasks(executor);
     bool leaves_a_batch = is_open && crew_has_abandoned_batch(executor);

@@ -119,11 +119,14 @@ static int invoking_until_an_answer(job *self)
 SCENARIO(invoke_beside_free_threads)
 {
     create_pool(steady_config(3));
-    CHECK_OK(crew_lane_create(pool, 2 + choose(2), &lane));
+    crew_executor *outer;
+    CHECK_OK(crew_lane_create(pool, 2 + choose(2), &outer));
+    CHECK_OK(crew_lane_create(chance(2) ? pool : outer, 2 + choose(2), &lane));
     job *caller = new_job(invoking_until_an_answer, (crew_task){0});
-    caller->number = chance(2);
+    caller->number = !chance(3);
     CHECK_OK(submit(pool, caller));
     AWAIT(caller->ending);
     finish_pool();
     CHECK_OK(crew_destroy(lane));
+    CHECK_OK(crew_destroy(outer));
 }

@@ -36,20 +36,10 @@ static crew_task any_priority(void)
 /* How many jobs had been accepted when the pool's one thread last finished a job. */
 static unsigned accepted_by_last_look;
 
-/* A submit to a lane may move its request, which is then out of the parent's sight for a moment. */
-static bool may_have_moved_a_request(void)
-{
-    for (const job *each = jobs + accepted_by_last_look; each < jobs + job_count; each++)
-        if (each->executor != pool)
-            return true;
-    return false;
-}
-
 static int keeping_priority(job *self)
 {
     for (const job *each = jobs; each < jobs + accepted_by_last_look; each++)
-        CHECK(each->runs > 0 || each->task.priority <= self->task.priority ||
-              (each->executor != pool && may_have_moved_a_request()));
+        CHECK(each->runs > 0 || each->task.priority <= self->task.priority);
     linger();
     learn_from_others();
     accepted_by_last_look = job_count - (jobs[job_count - 1].fate != ACCEPTED);
@@ -64,6 +54,41 @@ SCENARIO(requests_rise_with_priority)
         if (chance(3))
             linger();
     }
+    AWAIT(count_unended_jobs() == 0);
+    finish_nested_lanes();
+}
+
+static unsigned urgent_jobs_started;
+
+static int meeting_the_other_urgent_job(job *self)
+{
+    (void)self;
+    urgent_jobs_started++;
+    spread_news();
+    AWAIT(urgent_jobs_started == 2);
+    return 0;
+}
+
+/* The urgent jobs hold both threads until both have started. */
+static int coming_after_the_urgent_jobs(job *self)
+{
+    (void)self;
+    CHECK(urgent_jobs_started == 2);
+    return 0;
+}
+
+SCENARIO(no_worker_passes_over_a_lane_that_another_is_entering)
+{
+    create_pool(config_for_threads(2));
+    CHECK_OK(crew_lane_create(pool, 2, &outer));
+    CHECK_OK(crew_lane_create(outer, 2, &inner));
+    crew_executor *lane = chance(2) ? outer : inner;
+    int priority = (int)choose(2);
+    CHECK_OK(crew_pause(pool));
+    launch(any_level(), coming_after_the_urgent_jobs, (crew_task){.priority = priority - 1});
+    for (unsigned i = 0; i < 2; i++)
+        launch(lane, meeting_the_other_urgent_job, (crew_task){.priority = priority});
+    CHECK_OK(crew_resume(pool));
     AWAIT(count_unended_jobs() == 0);
     finish_nested_lanes();
 }
