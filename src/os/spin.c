@@ -2,7 +2,7 @@
 
 #include "os/deadline.h"
 
-enum { ROUNDS_PER_CLOCK_READ = 8, LONGEST_PENALTY = 255 };
+enum { ROUNDS_PER_CLOCK_READ = 8 };
 
 CREW_THREAD_LOCAL crew_spin_history crew_callers_spins;
 
@@ -23,7 +23,7 @@ bool crew_spin_again(crew_spin *spin)
         crew_duration now = crew_os_now();
         spin->until = crew_min(spin->until, crew_after(now, spin->longest));
         if (now >= spin->until) {
-            history->penalty = (uint8_t)crew_min(history->penalty * 3 + 2, LONGEST_PENALTY);
+            history->penalty = (uint8_t)crew_min(history->penalty * 3 + 2, CREW_LONGEST_PENALTY);
             history->skips = history->penalty / 2;
             spin->until = 0;
             return false;

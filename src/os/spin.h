@@ -15,6 +15,8 @@
 /* About how long a thread that has parked takes to get back to work. */
 #define CREW_WAKE_DELAY (25 * CREW_MICROSECOND)
 
+enum { CREW_LONGEST_PENALTY = UINT8_MAX }; /* seven failures in a row reach it */
+
 /* Belongs to one thread. Starts zeroed. */
 typedef struct crew_spin_history {
     uint8_t penalty; /* triples when a spin runs out, and decays with each that begins */

@@ -14,9 +14,10 @@
 #include "parallel/job.h"
 #include "parallel/pace.h"
 
-/* How long the rest of a loop must take for a helper to pay, if it is awake and if it is not. */
+/* How long the rest of a loop must take for a helper to pay, if it is awake and if it is not. The
+ * second is ten times what a wake costs the caller, in case the helper comes too late. */
 #define WORTH_SHARING (4 * CREW_MICROSECOND)
-#define WORTH_WAKING (2 * CREW_WAKE_DELAY)
+#define WORTH_WAKING (32 * CREW_MICROSECOND)
 
 enum { BLOCKS_PER_LOOK = 4 };
 

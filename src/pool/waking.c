@@ -63,7 +63,10 @@ void crew_pool_expect_work(crew_executor *executor)
         crew_store(&crew_pool_of(executor)->expects_work, true, relaxed);
 }
 
-/* One searcher spins for all. Any more would only take CPU time from those who make the work. */
+/* One searcher spins for all. Any more would only take CPU time from those who make the work.
+ *
+ * The gaps between parallel calls vary, so one that was too long says little of the next. Only a
+ * run of them stops the spinning, as when this thread is keeping the caller from its CPU. */
 static bool spin_for_work(crew_worker *worker)
 {
     crew_pool *pool = worker->thread.pool;
@@ -75,12 +78,15 @@ static bool spin_for_work(crew_worker *worker)
     if (expects_work || pool->config.spin > 0) {
         crew_store(&pool->expects_work, false, relaxed);
         spin.longest = pool->config.spin > 0 ? pool->config.spin : CREW_WAKE_DELAY;
-        worker->spins.skips = 0;
+        if (pool->config.spin > 0 || worker->spins.penalty < CREW_LONGEST_PENALTY)
+            worker->spins.skips = 0;
     }
     bool sees_work;
     while (!(sees_work = crew_sees_work(executor)) &&
            !(crew_flags(executor) & (CREW_HOLDS_TASKS | CREW_SHUT)) && crew_spin_again(&spin)) {
     }
+    if (expects_work && sees_work && spin.rounds > 0)
+        worker->spins.penalty = 0;
     crew_store(&pool->has_spinner, false, relaxed);
     return sees_work;
 }
