@@ -134,7 +134,10 @@ crew_status crew_submit_imported(crew_executor *given, const crew_task *task, cr
 crew_status crew_submit_continuation(crew_executor *given, const crew_task *task,
                                      crew_node *previous, crew_future **future)
 {
-    crew_submission submission = {.given = given, .task = task, .previous = previous};
+    crew_submission submission;
+    submission.given = given;
+    submission.task = task;
+    submission.previous = previous;
     crew_status status = prepare_submission(&submission, CREW_CONTINUATION, future);
     if (status != CREW_OK)
         return status;

@@ -28,8 +28,8 @@ crew_status crew_promise_create(crew_promise **promise, crew_future **future)
 {
     if (!promise || !future)
         return CREW_INVALID;
-    crew_node *node =
-        crew_os_watch_forks() ? crew_node_create(&(crew_task){0}, NULL, CREW_PLAIN) : NULL;
+    static const crew_task blank;
+    crew_node *node = crew_os_watch_forks() ? crew_node_create(&blank, NULL, CREW_PLAIN) : NULL;
     *promise = (crew_promise *)node;
     *future = node;
     if (!node)

@@ -94,10 +94,8 @@ static void let_go_of_inputs(void *arg, const crew_outcome *outcome)
 /* Makes it locked, or returns NULL. */
 static crew_join *create_join(size_t edge_count, bool needs_all)
 {
-    crew_node *node =
-        crew_os_watch_forks()
-            ? crew_node_create(&(crew_task){.done = let_go_of_inputs}, NULL, CREW_JOIN)
-            : NULL;
+    static const crew_task task = {.done = let_go_of_inputs};
+    crew_node *node = crew_os_watch_forks() ? crew_node_create(&task, NULL, CREW_JOIN) : NULL;
     crew_join *join = crew_as_join(node);
     if (!join)
         return NULL;

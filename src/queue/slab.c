@@ -19,7 +19,7 @@ enum { SLAB_LINE = 64, FROM_MALLOC = 0 };
 
 enum { SIZE_CLASSES = 6, LARGE_CLASS = SIZE_CLASSES - 1 };
 
-enum { KEPT_SMALL_SLABS = 2, KEPT_LARGE_SLABS = 8 };
+enum { MOST_UNUSED_SLABS = 12 };
 
 typedef struct free_object {
     struct free_object *next;
@@ -41,8 +41,8 @@ _Static_assert(sizeof(slab) <= SLAB_LINE, "objects start on the second line of a
 
 typedef struct slab_depot {
     _Alignas(CREW_CACHE_LINE) crew_static_lock lock;
-    crew_link slabs; /* those in use come first, so that their holes are filled */
-    unsigned unused_count;
+    crew_link slabs;
+    unsigned count; /* kept only for the unused ones */
 } slab_depot;
 
 /* Threads share these by their numbers. Thread-local ones would save an atomic operation, but no
@@ -52,7 +52,8 @@ typedef struct slab_stripe {
     magazine magazines[SIZE_CLASSES];
 } slab_stripe;
 
-static slab_depot slab_depots[SIZE_CLASSES];
+static slab_depot slab_depots[SIZE_CLASSES]; /* slabs that are in use, and have holes */
+static slab_depot unused_slabs;              /* of any class */
 static slab_stripe slab_stripes[CREW_SLAB_STRIPES];
 static atomic_size_t slab_users;
 
@@ -61,12 +62,11 @@ static bool slabs_are_open(void)
     return crew_load(&slab_users, relaxed) > 0;
 }
 
-static slab_depot *lock_depot(unsigned size_class)
+static slab_depot *lock_depot(slab_depot *depot)
 {
-    slab_depot *depot = &slab_depots[size_class];
     if (crew_lock_static(&depot->lock)) {
         crew_list_init(&depot->slabs);
-        depot->unused_count = 0;
+        depot->count = 0;
     }
     return depot;
 }
@@ -87,63 +87,98 @@ static inline void pour_magazine(magazine *to, magazine from)
                      to->count + from.count};
 }
 
+static void keep_or_unmap(slab *unused)
+{
+    slab_depot *depot = lock_depot(&unused_slabs);
+    bool keeps = depot->count < MOST_UNUSED_SLABS && slabs_are_open();
+    if (keeps) {
+        crew_list_prepend(&depot->slabs, &unused->in_depot);
+        depot->count++;
+    }
+    crew_unlock_static(&depot->lock);
+    if (!keeps)
+        crew_os_unmap(unused, CREW_SLAB_SIZE);
+}
+
+/* The newest of this class, or else the oldest, or NULL. */
+static slab *take_unused_slab(unsigned size_class)
+{
+    slab *found = NULL;
+    slab_depot *depot = lock_depot(&unused_slabs);
+    crew_for_each_link (link, &depot->slabs) {
+        found = crew_container_of(link, slab, in_depot);
+        if (found->size_class == size_class)
+            break;
+    }
+    if (found) {
+        crew_list_remove(&found->in_depot);
+        depot->count--;
+    }
+    crew_unlock_static(&depot->lock);
+    return found;
+}
+
 static void return_to_depot(magazine returned)
 {
     if (returned.count == 0)
         return;
     slab *owner = returned.slab;
-    slab_depot *depot = lock_depot(owner->size_class);
+    slab_depot *depot = lock_depot(&slab_depots[owner->size_class]);
     pour_magazine(&owner->free, returned);
     crew_assert(owner->free.count <= owner->capacity);
     crew_list_remove(&owner->in_depot);
-    unsigned most_kept = owner->size_class == LARGE_CLASS ? KEPT_LARGE_SLABS : KEPT_SMALL_SLABS;
-    bool unmaps = false;
-    if (owner->free.count < owner->capacity) {
+    bool is_unused = owner->free.count == owner->capacity;
+    if (!is_unused)
         crew_list_prepend(&depot->slabs, &owner->in_depot);
-    } else if (depot->unused_count < most_kept && slabs_are_open()) {
-        crew_list_append(&depot->slabs, &owner->in_depot);
-        depot->unused_count++;
-    } else {
-        unmaps = true;
-    }
     crew_unlock_static(&depot->lock);
-    if (unmaps)
-        crew_os_unmap(owner, CREW_SLAB_SIZE);
+    if (is_unused)
+        keep_or_unmap(owner);
 }
 
-/* Takes all the free objects of one slab. Unless `only_unused`, it prefers one that is in use. */
-static magazine take_from_depot(unsigned size_class, bool only_unused)
+static magazine take_free_objects(slab *from)
+{
+    magazine taken = from->free;
+    from->free = (magazine){0};
+    return taken;
+}
+
+static magazine take_from_depot(unsigned size_class)
 {
     magazine taken = {0};
-    slab_depot *depot = lock_depot(size_class);
-    if (only_unused ? depot->unused_count > 0 : !crew_list_is_empty(&depot->slabs)) {
-        crew_link *link = only_unused ? depot->slabs.previous : depot->slabs.next;
-        slab *found = crew_container_of(link, slab, in_depot);
-        crew_list_remove(link);
-        taken = found->free;
-        found->free = (magazine){0};
-        depot->unused_count -= taken.count == found->capacity;
+    slab_depot *depot = lock_depot(&slab_depots[size_class]);
+    if (!crew_list_is_empty(&depot->slabs)) {
+        slab *found = crew_container_of(depot->slabs.next, slab, in_depot);
+        crew_list_remove(&found->in_depot);
+        taken = take_free_objects(found);
     }
     crew_unlock_static(&depot->lock);
     return taken;
 }
 
-static magazine map_slab(unsigned size_class)
+static magazine cut_slab(slab *blank, unsigned size_class)
 {
     magazine all = {0};
-    slab *made = crew_os_map(CREW_SLAB_SIZE);
-    if (!made)
-        return all;
     size_t size = size_class == LARGE_CLASS ? CREW_LARGE_OBJECT : (size_class + 1) * SLAB_LINE;
-    *made = (slab){.capacity = (uint16_t)((CREW_SLAB_SIZE - SLAB_LINE) / size),
-                   .generation = crew_os_generation,
-                   .size_class = (uint16_t)size_class};
-    crew_list_init(&made->in_depot);
-    for (size_t i = made->capacity; i-- > 0;) {
-        free_object *object = (free_object *)(void *)((char *)made + SLAB_LINE + i * size);
-        pour_magazine(&all, (magazine){made, object, object, 1});
+    *blank = (slab){.capacity = (uint16_t)((CREW_SLAB_SIZE - SLAB_LINE) / size),
+                    .generation = crew_os_generation,
+                    .size_class = (uint16_t)size_class};
+    crew_list_init(&blank->in_depot);
+    for (size_t i = blank->capacity; i-- > 0;) {
+        free_object *object = (free_object *)(void *)((char *)blank + SLAB_LINE + i * size);
+        pour_magazine(&all, (magazine){blank, object, object, 1});
     }
     return all;
+}
+
+/* Returns no objects if memory has run out. */
+static magazine take_whole_slab(unsigned size_class)
+{
+    slab *found = take_unused_slab(size_class);
+    if (found && found->size_class == size_class)
+        return take_free_objects(found);
+    if (!found)
+        found = crew_os_map(CREW_SLAB_SIZE);
+    return found ? cut_slab(found, size_class) : (magazine){0};
 }
 
 /* Puts objects into the calling thread's magazine, in place of any of another slab. */
@@ -177,9 +212,9 @@ static inline void *take_object(magazine *from, crew_origin *origin)
 
 CREW_OUT_OF_LINE static void *refill_and_allocate(unsigned size_class, crew_origin *origin)
 {
-    magazine found = take_from_depot(size_class, false);
+    magazine found = take_from_depot(size_class);
     if (found.count == 0)
-        found = map_slab(size_class);
+        found = take_whole_slab(size_class);
     void *object = take_object(&found, origin);
     if (found.count > 0)
         keep_objects(found);
@@ -236,9 +271,8 @@ void crew_slab_trim(void)
 {
     for (unsigned number = 0; number < CREW_SLAB_STRIPES; number++)
         flush_slab_stripe(number);
-    for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
-        for (magazine unused; (unused = take_from_depot(size_class, true)).count > 0;)
-            crew_os_unmap(unused.slab, CREW_SLAB_SIZE);
+    for (slab *unused; (unused = take_unused_slab(0));)
+        crew_os_unmap(unused, CREW_SLAB_SIZE);
 }
 
 void crew_slab_open(void)

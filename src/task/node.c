@@ -232,7 +232,7 @@ CREW_OUT_OF_LINE static void signal_many_and_unlock(crew_node *node, size_t wait
     crew_os_free(parked);
 }
 
-void crew_node_unlock_changed(crew_node *node)
+void crew_node_unlock_awaited(crew_node *node)
 {
     crew_word *parked[CREW_FEW_WAITERS];
     size_t waiters = count_waiters(node);

@@ -326,8 +326,16 @@ static inline void crew_node_unlock(crew_node *node)
 void crew_node_add_listener(crew_node *node, crew_listener *listener);
 void crew_node_remove_listener(crew_listener *listener);
 
+void crew_node_unlock_awaited(crew_node *node);
+
 /* Unlocks a node that has just become queued or ready, and tells those who listen for changes. */
-void crew_node_unlock_changed(crew_node *node);
+static inline void crew_node_unlock_changed(crew_node *node)
+{
+    if (node->listeners && node->listeners->on_change)
+        crew_node_unlock_awaited(node);
+    else
+        crew_node_unlock(node);
+}
 
 /* Whether any listener has on_ready. */
 bool crew_node_is_followed(crew_node *node);
