@@ -19,7 +19,7 @@ enum { SLAB_LINE = 64, FROM_MALLOC = 0 };
 
 enum { SIZE_CLASSES = 6, LARGE_CLASS = SIZE_CLASSES - 1 };
 
-enum { MOST_UNUSED_SLABS = 12 };
+enum { MOST_UNUSED_SLABS = 10 };
 
 typedef struct free_object {
     struct free_object *next;

@@ -55,11 +55,9 @@ static bool start_clock(crew_run *run, crew_node *node)
         crew_duration now = crew_host_now(node->host);
         if (may_expire && now >= times->entry.deadline)
             return false;
-        crew_node_disarm(node); /* from its submitter's wheel, so that the limit goes in our own */
-        if (times->time_limit > 0) {
+        crew_node_disarm(node);
+        if (times->time_limit > 0)
             run->limit_at = crew_after(now, times->time_limit);
-            crew_node_arm(node, run->limit_at);
-        }
     }
     if (node->traits.shape == CREW_SERIES)
         crew_as_series(node)->runs++;

@@ -5,6 +5,7 @@
 
 #include "meter/activity.h"
 #include "task/parking.h"
+#include "task/pending.h"
 
 static void order_after_request(const crew_run *run)
 {
@@ -148,13 +149,18 @@ void crew_stop_marked_runs(crew_host *host)
     make_stop_calls(&calls);
 }
 
+static bool is_past_limit(const crew_run *run)
+{
+    return run->limit_at != 0 && crew_host_now(run->scope.host) >= run->limit_at;
+}
+
 bool crew_run_is_asked_to_stop(const crew_run *run)
 {
     if (run->origin)
         run = run->origin;
     bool is_asked =
         (crew_load(&run->signal, acquire) & CREW_SIGNAL_STOP) || /* pairs with signal_stop */
-        crew_load(&run->scope.host->stopping, relaxed) || is_marked(run);
+        crew_load(&run->scope.host->stopping, relaxed) || is_marked(run) || is_past_limit(run);
     if (is_asked)
         order_after_request(run);
     return is_asked;
@@ -164,6 +170,18 @@ void crew_run_note_interruption(crew_run *run)
 {
     run->learned = true;
     order_after_request(run);
+}
+
+/* A run that does not block reads the clock for itself, and so needs no timer. */
+static void arm_time_limit(const crew_run *task)
+{
+    crew_node *node = task->scope.node;
+    if (task->limit_at == 0 || crew_node_is_forked(node))
+        return;
+    crew_node_lock(node);
+    if (!crew_node_has(node, CREW_NODE_ARMED))
+        crew_node_arm(node, task->limit_at);
+    crew_node_unlock(node);
 }
 
 void crew_run_listen_for_stop(crew_run *run)
@@ -176,10 +194,12 @@ void crew_run_listen_for_stop(crew_run *run)
     crew_list_append(&host->blocked_runs, &run->among_blocked);
     crew_spin_unlock(&host->blocked_runs_lock);
     /* Either this sees the origin's stop, or whoever sets that sees the bit and then the list. */
-    if (crew_load(&host->stopping, relaxed) || is_marked(run) ||
-        (run->origin &&
-         (crew_fetch_or(&run->origin->signal, CREW_SIGNAL_HAS_PIECES, acq_rel) & CREW_SIGNAL_STOP)))
+    if (run->origin)
+        crew_fetch_or(&run->origin->signal, CREW_SIGNAL_HAS_PIECES, acq_rel);
+    if (crew_run_is_asked_to_stop(run))
         signal_stop(run);
+    else
+        arm_time_limit(run->origin ? run->origin : run);
 }
 
 static void clear_wake_function(crew_run *run)
@@ -236,21 +256,10 @@ void crew_on_cancel(crew_run_fn *wake, void *arg)
         call_wake_function(run);
 }
 
-/* When every CPU is busy, the timer thread can be a time slice late. The wake function is left to
- * it, since that might want a lock which this thread holds. */
-static void stop_if_past_limit(crew_run *run)
-{
-    if (run->limit_at != 0 && crew_host_now(run->scope.host) >= run->limit_at)
-        crew_fetch_or(&run->signal, CREW_SIGNAL_STOP, relaxed);
-}
-
 bool crew_cancelled(void)
 {
     crew_run *run = crew_current_run();
-    if (!run)
-        return false;
-    stop_if_past_limit(run->origin ? run->origin : run);
-    if (!crew_run_is_asked_to_stop(run))
+    if (!run || !crew_run_is_asked_to_stop(run))
         return false;
     run->touched = run->learned = true;
     /* The answer must stay true, but the worker's mark is lost if the task helps in a lane. */

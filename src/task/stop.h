@@ -30,7 +30,8 @@ void crew_stop_marked_runs(crew_host *host);
 bool crew_run_is_asked_to_stop(const crew_run *run);
 
 /* Puts a run that may block among its host's blocked runs, so that any request to stop reaches its
- * signal. Other runs need no telling, since they read the host's flag when they ask. */
+ * signal. Other runs need no telling, since they read the host's flag and the clock when they ask.
+ * It may take the task's lock. */
 void crew_run_listen_for_stop(crew_run *run);
 
 /* The request has cut one of its waits short. */
