@@ -97,7 +97,7 @@ static inline void crew_pace_note(crew_pace *pace, size_t blocks)
 
     crew_duration each = (crew_duration)((uint64_t)taken / blocks);
     crew_duration set_up = crew_max(pace->quickest - CREW_PROBE_GROWTH * each, 0);
-    if (set_up > 0)
+    if (set_up > CREW_SHORTEST_RANGE / 2) /* less may be only a cache miss */
         pace->fewest = crew_max(pace->fewest,
                                 crew_scale_blocks(blocks, CREW_SET_UPS_PER_RANGE * set_up, taken));
     pace->probe = taken < 2 * pace->quickest ? crew_scale_blocks(blocks, CREW_PROBE_GROWTH, 1) : 0;

@@ -6,8 +6,8 @@
  *
  * Each thread adds to a wheel of its own, if there are enough. A wheel has a *check time*,
  * before which none of its entries is due, and the timer thread always turns the wheel with the
- * earliest. Removing an entry leaves that time as it is, so a worker that sets and clears one time
- * limit after another touches nothing but its own wheel.
+ * earliest. Removing an entry leaves that time as it is, so a thread that sets and clears one timer
+ * after another touches nothing but its own wheel.
  */
 #ifndef CREW_TIMER_TIMERS_H
 #define CREW_TIMER_TIMERS_H

@@ -89,6 +89,34 @@ TEST(a_task_ends_cancelled_if_only_a_helper_has_seen_the_request)
     close_pool();
 }
 
+static latch helpers;
+
+static void await_a_helper(void *arg)
+{
+    (void)arg;
+    await_count(&helpers, 1);
+}
+
+static void sleep_in_a_fork(void *arg)
+{
+    count_up(&helpers);
+    sleep_until_cancelled(arg, 0, 1);
+}
+
+static void fork_a_sleeper(void *arg)
+{
+    expect_ok(crew_fork_join(pool, await_a_helper, arg, sleep_in_a_fork, arg));
+}
+
+TEST(a_time_limit_reaches_a_helper_though_only_the_helper_sleeps)
+{
+    open_pool(crew_fixed(2));
+    expect_ending(start(pool, TASK(.run = fork_a_sleeper, .time_limit = SECOND)),
+                  CREW_TASK_CANCELLED);
+    expect_time(elapsed(), SECOND);
+    close_pool();
+}
+
 static void sleep_undisturbed(void *arg, size_t begin, size_t end)
 {
     (void)arg, (void)begin, (void)end;

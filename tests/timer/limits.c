@@ -111,6 +111,43 @@ TEST(a_task_that_polls_sees_its_time_limit_while_the_timer_thread_is_held_up)
     close_pool();
 }
 
+static int fail_late_without_asking(void *runs)
+{
+    count_up(runs);
+    advance(2 * SECOND);
+    return 1;
+}
+
+TEST(a_run_that_fails_past_its_time_limit_is_cancelled_though_it_never_asked)
+{
+    latch runs = 0;
+    open_pool(crew_single());
+    expect_ending(start(pool, TASK(.call = fail_late_without_asking, .arg = &runs,
+                                   .time_limit = SECOND, .retries = 1)),
+                  CREW_TASK_CANCELLED);
+    assert_int_equal(runs, 1);
+    close_pool();
+}
+
+static void work_and_then_sleep(void *work)
+{
+    advance(*(crew_duration *)work);
+    expect_status(crew_sleep(CREW_FOREVER), CREW_INTERRUPTED);
+}
+
+TEST(a_time_limit_counts_the_work_before_the_first_wait)
+{
+    for (crew_duration work = 0; work <= 2 * SECOND; work += SECOND / 2) {
+        open_pool(crew_single());
+        crew_duration began = elapsed();
+        expect_ending(
+            start(pool, TASK(.run = work_and_then_sleep, .arg = &work, .time_limit = SECOND)),
+            CREW_TASK_CANCELLED);
+        expect_time(elapsed() - began, work > SECOND ? work : SECOND);
+        close_pool();
+    }
+}
+
 TEST(a_limit_that_was_not_reached_leaves_nothing_behind)
 {
     probe next = {.sleep = 10 * SECOND};

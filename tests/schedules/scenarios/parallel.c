@@ -274,12 +274,13 @@ static int looping_until_cancelled(job *self)
 SCENARIO(cancelling_a_parallel_call)
 {
     open_executor(config_for_threads(3));
-    const job *caller = launch(executor, looping_until_cancelled, (crew_task){0});
+    crew_duration limit = chance(3) ? 1 + short_time() : 0;
+    const job *caller = launch(executor, looping_until_cancelled, (crew_task){.time_limit = limit});
     for (unsigned waits = choose(6); waits > 0; waits--)
         linger();
     if (chance(3))
         CHECK_OK(crew_shutdown_now(pool));
-    else
+    else if (limit == 0)
         crew_future_cancel(caller->future);
     CHECK(await_future(caller) == CREW_TASK_CANCELLED);
     finish_executor();
