@@ -168,8 +168,8 @@ CREW_API crew_status crew_future_get_schedule_sized(crew_future *future, crew_sc
  * another executor. So recursion works on one thread, to any depth. Only where executors would
  * otherwise wait for each other's threads for ever does it run some other waiter's task.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a task that waits forever for itself or for one of its
- * own continuations.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a task that waits forever for itself, for one of its
+ * own continuations, or for a waiter that is helping it.
  */
 static inline crew_status crew_future_wait(crew_future *future, crew_duration timeout_ns,
                                            crew_outcome *outcome)

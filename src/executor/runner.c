@@ -219,6 +219,7 @@ void crew_runner_open(crew_runner *runner, crew_executor *executor, unsigned ind
     runner->is_free = runner->is_helping = runner->is_own_turn = runner->has_ended_turn = false;
     runner->is_for_a_wait = runner->outer && runner->outer->is_for_a_wait;
     runner->least_urgency = 0;
+    runner->shards = UINT64_MAX;
     runner->tick = crew_os_tick();
     for (unsigned urgency = 0; urgency < CREW_URGENCIES; urgency++)
         runner->rotations[urgency] = (crew_rotation){CREW_MOST_SHARDS - 1, 0};

@@ -39,6 +39,7 @@ typedef struct crew_runner {
     bool is_for_a_wait;     /* this runner or an outer one is helping */
     unsigned least_urgency; /* it takes no task of a lower priority */
     bool has_ended_turn;    /* with the last task */
+    uint64_t shards;        /* those that it takes tasks from */
 
     uint32_t tick;
     unsigned tasks_left_in_turn;

@@ -87,7 +87,8 @@ static bool claim_from(crew_runner *runner, unsigned number, crew_claim *claim)
 /* Claims from a shard that the runner has been at lately, leaving its mark if it is empty. */
 static bool claim_again_from(crew_runner *runner, unsigned number, crew_claim *claim)
 {
-    return crew_shard_has_work(&runner->executor->shards[number]) &&
+    return (runner->shards >> number & 1) &&
+           crew_shard_has_work(&runner->executor->shards[number]) &&
            claim_from(runner, number, claim);
 }
 
@@ -126,11 +127,11 @@ static bool claim_most_urgent(crew_runner *runner, crew_claim *claim)
 {
     const crew_executor *executor = runner->executor;
     for (unsigned round = 0;;) {
-        uint64_t marked = crew_marked_shards(executor);
+        uint64_t marked = crew_marked_shards(executor) & runner->shards;
         unsigned urgency = crew_top_urgency_among(marked);
         if (!marked || urgency < runner->least_urgency)
             return false;
-        claim->unless_marked = crew_shards_above(urgency);
+        claim->unless_marked = crew_shards_above(urgency) & runner->shards;
         if (claim_by_turns(runner, urgency, marked & crew_shards_of(urgency), claim)) {
             runner->post.traits.urgency = urgency & 3;
             runner->more_urgent_shards = claim->unless_marked;

@@ -240,8 +240,8 @@ typedef struct crew_claim {
 } crew_claim;
 
 /* Takes the oldest tasks, but for those in batches that their owners are working through. If there
- * is nothing, it clears the shard's mark and returns false. A request that it takes is in transit
- * until it is answered. */
+ * is nothing, it returns false, and clears the shard's mark unless a transit keeps that. A request
+ * that it takes is in transit until it is answered. */
 bool crew_shard_claim(crew_executor *executor, crew_shard *shard, crew_claim *claim);
 
 /* The owner stops taking from a batch. Returns true if that was empty, and is the owner's to use

@@ -355,6 +355,19 @@ static void enter_next_lane(void *arg)
     take_lane_turn_and_unlock(&self, lane, run_helping_turn, help);
 }
 
+/* The lane's order does not put its inner lanes ahead of the task, and what runs there might wait
+ * for the waiter. Their shards come last, as the task is in one of those if it found no memory. */
+static bool step_towards_awaited(lane_turn *self)
+{
+    crew_runner *runner = &self->turn.runner;
+    runner->shards = ~(uint64_t)CREW_LINKED_SHARDS;
+    if (step_within_rate(self))
+        return true;
+    runner->shards = UINT64_MAX;
+    return self->until_token == 0 && crew_node_phase(self->help->awaited) == CREW_QUEUED &&
+           step_within_rate(self);
+}
+
 static void run_helping_turn(void *arg)
 {
     lane_turn *self = arg;
@@ -364,8 +377,9 @@ static void run_helping_turn(void *arg)
     } else if (help->awaited && !help->keeps_order) {
         run_only_the_awaited(help);
     } else {
-        while ((!help->awaited || crew_node_phase(help->awaited) == CREW_QUEUED) &&
-               step_within_rate(self)) {
+        while (help->awaited
+                   ? crew_node_phase(help->awaited) == CREW_QUEUED && step_towards_awaited(self)
+                   : step_within_rate(self)) {
         }
         help->has_helped = self->until_token == 0;
         if (!help->has_helped)

@@ -1,4 +1,5 @@
-/* crew_os_guard for hot paths, with an argument for each function. */
+/* crew_os_guard for hot paths, with an argument for each function. The rescue must not call the
+ * program: if that ended the thread again, glibc would run a cleanup handler a second time. */
 #ifndef CREW_OS_GUARD_H
 #define CREW_OS_GUARD_H
 

@@ -197,7 +197,7 @@ static void steal_a_piece(void *arg)
     stolen->has_returned = false;
     stolen->own_modes = crew_os_get_float_modes();
     crew_run_open_piece(&stolen->run, stolen->seat->team->task);
-    crew_os_guard_call(run_stolen_piece, stolen, end_stolen_piece, stolen);
+    crew_os_guard(run_stolen_piece, end_stolen_piece, stolen);
     end_stolen_piece(stolen);
 }
 
@@ -318,7 +318,7 @@ static void answer_invitation(crew_internal_task *invitation, crew_status status
         crew_team_leave(team);
         return;
     }
-    crew_os_guard_call(help_team, seat, stop_helping, seat);
+    crew_os_guard(help_team, stop_helping, seat);
     stop_helping(seat);
 }
 
@@ -360,7 +360,7 @@ CREW_OUT_OF_LINE static bool call_in_new_team(crew_executor *executor, const cre
     crew_store(&call.piece.seat->must_announce, true, relaxed);
     if (!crew_innermost_scope)
         crew_scope_enter(&call.scope, CREW_IN_CALLBACK, NULL, NULL);
-    crew_os_guard_call(make_outermost_call, &call, end_outermost_call, &call);
+    crew_os_guard(make_outermost_call, end_outermost_call, &call);
     end_outermost_call(&call);
     return !crew_load(&call.team.has_lost_piece, relaxed);
 }

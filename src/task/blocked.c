@@ -238,8 +238,47 @@ static bool is_in_knot(obstacle_search *search, crew_blocked *self)
     return true;
 }
 
-/* From the least harmful to the most. */
-typedef enum way_out { PASS_THE_BOUND, HELP_WHAT_IS_NEEDED, HELP_ANYTHING, NO_WAY_OUT } way_out;
+/* Whether a task that ran on top of the thread's own could wait for one of those. */
+static bool can_be_awaited(const crew_blocked *thread)
+{
+    bool is_awaitable = false;
+    for (const crew_scope *scope = thread->scope; scope && !is_awaitable; scope = scope->outer) {
+        crew_node *node = scope->node;
+        if (!node || node->traits.shape == CREW_TRANSIENT)
+            continue;
+        crew_node_lock(node);
+        is_awaitable =
+            crew_node_has(node, CREW_HELD_BY_USER) || node->listeners || crew_node_group(node);
+        crew_node_unlock(node);
+    }
+    return is_awaitable;
+}
+
+static bool is_in_a_task_of(const crew_blocked *thread, const crew_host *host)
+{
+    for (const crew_scope *scope = thread->scope; scope; scope = scope->next_distinct)
+        if (scope->node && scope->host == host)
+            return true;
+    return false;
+}
+
+/* From the least harmful to the most. The last three run a task on top of one that does not need
+ * it, which fails if it turns out to wait for that one. */
+typedef enum way_out {
+    PASS_THE_BOUND,
+    HELP_WHAT_IS_NEEDED,
+    COVER_THE_UNAWAITABLE,
+    COVER_ANOTHER_HOSTS, /* a task is most likely to wait for an earlier one of its own host */
+    COVER_ANYTHING,
+    NO_WAY_OUT
+} way_out;
+
+static bool may_cover(const crew_blocked *helper, const crew_blocked *waiter, way_out way)
+{
+    return way == COVER_THE_UNAWAITABLE ? !can_be_awaited(helper)
+           : way == COVER_ANOTHER_HOSTS ? !is_in_a_task_of(helper, waiter->node->host)
+                                        : true;
+}
 
 static bool take_way_out(crew_blocked *waiter, way_out way)
 {
@@ -250,7 +289,9 @@ static bool take_way_out(crew_blocked *waiter, way_out way)
         wake_blocked_thread(waiter);
         return true;
     }
-    crew_blocked *helper = way == HELP_ANYTHING ? list_candidates(waiter) : NULL;
+    crew_blocked *helper = way > HELP_WHAT_IS_NEEDED ? list_candidates(waiter) : NULL;
+    while (helper && !may_cover(helper, waiter, way))
+        helper = helper->next_candidate;
     return helper && offer_task(waiter, helper);
 }
 

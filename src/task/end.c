@@ -1,6 +1,5 @@
 #include "task/end.h"
 
-#include "os/guard.h"
 #include "task/group.h"
 #include "task/join.h"
 #include "task/ordering.h"
@@ -187,7 +186,7 @@ CREW_OUT_OF_LINE static void complete_in_steps(crew_node *node, const crew_outco
     } else {
         publish_for_listeners(&steps);
     }
-    crew_os_guard_call(take_remaining_steps, &steps, rescue_ending, &steps);
+    crew_os_guard(take_remaining_steps, rescue_ending, &steps);
 }
 
 /* Takes a locked node that has been counted. With nothing to call, nothing can end the thread or

@@ -42,6 +42,35 @@ TEST(a_worker_is_replaced_though_the_callbacks_of_its_dead_task_end_the_thread_a
     }
 }
 
+static void exit_under_a_handler(void *cleanups, const crew_outcome *outcome)
+{
+    (void)outcome;
+    call_under_cleanup_handler(exit_thread, count_up, cleanups);
+}
+
+static void fail_promise(void *promise)
+{
+    crew_promise_complete(promise, 1, NULL);
+}
+
+TEST(a_cleanup_handler_runs_once_however_many_deaths_follow_in_the_same_ending)
+{
+    enum { DEATHS = ON_WINDOWS || SANITIZED ? 2 : 5000 };
+    latch cleanups = 0;
+    crew_promise *promise;
+    open_pool(crew_single());
+    crew_future *first = future_of_new_promise(&promise);
+    for (int i = 0; i < DEATHS; i++) {
+        crew_task task = {.run = do_nothing, .arg = &cleanups, .needs_success = true};
+        task.done = i == 0 ? exit_under_a_handler : exit_in_done;
+        expect_ok(crew_future_then(first, pool, &task, NULL));
+    }
+    join(spawn(fail_promise, promise));
+    assert_int_equal(stats_of(pool).failed, DEATHS);
+    assert_int_equal(cleanups, !ON_WINDOWS);
+    close_pool();
+}
+
 static void *exit_in_capture(void *context)
 {
     end_thread(context);

@@ -147,6 +147,27 @@ TEST(a_waiter_runs_nothing_from_the_pool_or_from_a_lane_beside)
     assert_string_equal(traced(), "awssssss");
 }
 
+static void wait_beside_an_inner_lane(void *inside)
+{
+    for (int priority = CREW_PRIORITY_LOW; priority <= CREW_PRIORITY_HIGH; priority++)
+        start_mark(inside, 's', (crew_priority)priority);
+    start_mark(lanes.inner, 'h', CREW_PRIORITY_HIGH);
+    submit_behind_and_wait("a", &(probe){.mark = 'b'});
+    trace('w');
+}
+
+TEST(a_waiter_runs_nothing_from_a_lane_inside_the_one_that_it_helps)
+{
+    if (kind_of_wait() >= IDLE)
+        skip_because("this wait is for the whole lane");
+    open_lanes(1, 1, 1);
+    crew_executor *inside = create_lane(lanes.inner, 1);
+    run_on(pool, wait_beside_an_inner_lane, inside);
+    expect_ok(crew_destroy(inside));
+    close_lanes();
+    assert_string_equal(traced(), "habwsss");
+}
+
 static void wait_and_trace(void *awaited)
 {
     submit_and_wait(awaited);

@@ -135,6 +135,58 @@ TEST(lowering_the_maximum_ties_no_lasting_knot)
     close_both();
 }
 
+static crew_future *caller, *follower;
+
+static void await_the_caller(void *unused)
+{
+    (void)unused;
+    expect_ending(caller, CREW_TASK_SUCCEEDED);
+}
+
+static void await_the_follower(void *unused)
+{
+    (void)unused;
+    wait_at(&third_task);
+    expect_ending(follower, CREW_TASK_SUCCEEDED);
+}
+
+/* The caller's thread could run the follower, which would then wait for the task beneath it. */
+static void tie_a_knot_with_one_safe_way_out(crew_executor *third, crew_future **future)
+{
+    for (int order = 0; order < 2; order++) {
+        busy = third_task = (gate){0};
+        caller = start(pool, TASK(.run = call_over, .arg = other));
+        follower = start(pool, TASK(.run = await_the_caller));
+        expect_ok(crew_submit(third, TASK(.run = await_the_follower), future));
+        settle();
+        open_gate(order ? &busy : &third_task);
+        settle();
+        open_gate(order ? &third_task : &busy);
+        expect_ok(crew_wait_idle(other, CREW_FOREVER));
+        expect_ending(follower, CREW_TASK_SUCCEEDED);
+        crew_future_release(future ? *future : NULL);
+    }
+}
+
+TEST(a_knot_is_untied_on_top_of_a_task_that_nothing_can_wait_for)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_single());
+    tie_a_knot_with_one_safe_way_out(other, NULL);
+    close_both();
+}
+
+TEST(or_else_on_top_of_a_task_of_another_executor)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_single());
+    crew_executor *lane = create_lane(other, 1);
+    crew_future *future;
+    tie_a_knot_with_one_safe_way_out(lane, &future);
+    expect_ok(crew_destroy(lane));
+    close_both();
+}
+
 static void flood_the_pool(void *unused)
 {
     (void)unused;
