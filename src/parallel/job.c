@@ -159,15 +159,7 @@ typedef struct stolen_piece {
     crew_run run;
 } stolen_piece;
 
-static void run_stolen_piece(void *arg)
-{
-    stolen_piece *stolen = arg;
-    pass_invitation_on(stolen->seat);
-    crew_os_set_float_modes(stolen->job->parent->float_modes);
-    run_place(stolen->job, stolen->seat, !stolen->whole);
-    stolen->has_returned = true;
-}
-
+/* Only closing the run may call the program, so it can start again after a death there. */
 static void end_stolen_piece(void *arg)
 {
     stolen_piece *stolen = arg;
@@ -186,6 +178,16 @@ static void end_stolen_piece(void *arg)
         crew_os_unpark_one(state);
 }
 
+static void run_stolen_piece(void *arg)
+{
+    stolen_piece *stolen = arg;
+    pass_invitation_on(stolen->seat);
+    crew_os_set_float_modes(stolen->job->parent->float_modes);
+    run_place(stolen->job, stolen->seat, !stolen->whole);
+    stolen->has_returned = true;
+    end_stolen_piece(stolen);
+}
+
 /* Sets `job` to what it has run, or NULL. */
 static void steal_a_piece(void *arg)
 {
@@ -198,7 +200,6 @@ static void steal_a_piece(void *arg)
     stolen->own_modes = crew_os_get_float_modes();
     crew_run_open_piece(&stolen->run, stolen->seat->team->task);
     crew_os_guard(run_stolen_piece, end_stolen_piece, stolen);
-    end_stolen_piece(stolen);
 }
 
 /* ---- Waiting ---- */
@@ -286,24 +287,35 @@ void crew_job_abandon(crew_job *job)
 
 /* ---- Helpers ---- */
 
-static void help_team(void *seat)
-{
-    stolen_piece stolen;
-    stolen.seat = seat;
-    stolen.whole = NULL;
-    do
-        steal_a_piece(&stolen);
-    while (stolen.job && !crew_team_must_yield(stolen.seat->team));
-}
+typedef struct team_visit {
+    crew_team *team;
+    crew_seat *seat; /* NULL once it is vacated */
+} team_visit;
 
 /* Calls tend to come in a row, so it counts as a searcher before the caller can go on. */
 static void stop_helping(void *arg)
 {
-    crew_seat *seat = arg;
-    crew_runner_start_searching(crew_innermost_runner());
-    crew_team_vacate(seat);
-    pass_invitation_on(seat);
-    crew_team_leave(seat->team);
+    team_visit *visit = arg;
+    crew_seat *seat = visit->seat;
+    if (seat) {
+        visit->seat = NULL;
+        crew_runner_start_searching(crew_innermost_runner());
+        crew_team_vacate(seat);
+        pass_invitation_on(seat);
+    }
+    crew_team_leave(visit->team);
+}
+
+static void help_team(void *arg)
+{
+    team_visit *visit = arg;
+    stolen_piece stolen;
+    stolen.seat = visit->seat;
+    stolen.whole = NULL;
+    do
+        steal_a_piece(&stolen);
+    while (stolen.job && !crew_team_must_yield(visit->team));
+    stop_helping(visit);
 }
 
 /* A thread that is already in a piece gets here by helping a lane, or through an executor that runs
@@ -314,12 +326,10 @@ static void answer_invitation(crew_internal_task *invitation, crew_status status
     crew_team_enter(team);
     bool accepts = status == CREW_OK && !crew_own_piece && !crew_team_is_closed(team);
     crew_seat *seat = accepts ? crew_team_take_seat(team) : NULL;
-    if (!seat) {
+    if (seat)
+        crew_os_guard(help_team, stop_helping, &(team_visit){team, seat});
+    else
         crew_team_leave(team);
-        return;
-    }
-    crew_os_guard(help_team, stop_helping, seat);
-    stop_helping(seat);
 }
 
 /* ---- Starting ---- */
@@ -332,18 +342,19 @@ typedef struct outermost_call {
     void *arg;
 } outermost_call;
 
-static void make_outermost_call(void *arg)
-{
-    outermost_call *call = arg;
-    crew_call_as_piece(&call->piece, call->body, call->arg);
-}
-
 static void end_outermost_call(void *arg)
 {
     outermost_call *call = arg;
     crew_team_close(&call->team);
     if (crew_innermost_scope == &call->scope)
         crew_scope_leave(&call->scope);
+}
+
+static void make_outermost_call(void *arg)
+{
+    outermost_call *call = arg;
+    crew_call_as_piece(&call->piece, call->body, call->arg);
+    end_outermost_call(call);
 }
 
 CREW_OUT_OF_LINE static bool call_in_new_team(crew_executor *executor, const crew_piece *piece,
@@ -361,7 +372,6 @@ CREW_OUT_OF_LINE static bool call_in_new_team(crew_executor *executor, const cre
     if (!crew_innermost_scope)
         crew_scope_enter(&call.scope, CREW_IN_CALLBACK, NULL, NULL);
     crew_os_guard(make_outermost_call, end_outermost_call, &call);
-    end_outermost_call(&call);
     return !crew_load(&call.team.has_lost_piece, relaxed);
 }
 

@@ -76,10 +76,12 @@ void crew_team_close(crew_team *team)
     const uint32_t helpers = ~(uint32_t)(TEAM_HELPER - 1);
     crew_fetch_or(&team->state, TEAM_CLOSED, seq_cst);
     if (await_team(team, helpers) & TEAM_INVITED) {
-        if (crew_withdraw_internal_task(&team->invitation))
+        if (crew_withdraw_internal_task(&team->invitation)) {
+            crew_store(&team->state, TEAM_CLOSED, relaxed);
             crew_count_events(&team->executor->host, crew_events_after(&team->invitation));
-        else
+        } else {
             await_team(team, helpers | TEAM_INVITED);
+        }
     }
     if (crew_load(&team->has_learned, relaxed))
         team->task->touched = team->task->learned = true;

@@ -64,7 +64,8 @@ bool crew_invitation_is_dear(const crew_executor *executor);
 void crew_team_open(crew_team *team, crew_executor *executor,
                     void (*answer)(crew_internal_task *invitation, crew_status status));
 
-/* For the caller, once no work is left. */
+/* For the caller, once no work is left. It may call the program, and carries on if it is called
+ * again after that has ended the thread. */
 void crew_team_close(crew_team *team);
 
 /* For a thread in the team. Sends the invitation, unless it is out or no seat is vacant. */

@@ -254,14 +254,6 @@ static bool can_be_awaited(const crew_blocked *thread)
     return is_awaitable;
 }
 
-static bool is_in_a_task_of(const crew_blocked *thread, const crew_host *host)
-{
-    for (const crew_scope *scope = thread->scope; scope; scope = scope->next_distinct)
-        if (scope->node && scope->host == host)
-            return true;
-    return false;
-}
-
 /* From the least harmful to the most. The last three run a task on top of one that does not need
  * it, which fails if it turns out to wait for that one. */
 typedef enum way_out {
@@ -276,8 +268,9 @@ typedef enum way_out {
 static bool may_cover(const crew_blocked *helper, const crew_blocked *waiter, way_out way)
 {
     return way == COVER_THE_UNAWAITABLE ? !can_be_awaited(helper)
-           : way == COVER_ANOTHER_HOSTS ? !is_in_a_task_of(helper, waiter->node->host)
-                                        : true;
+           : way == COVER_ANOTHER_HOSTS
+               ? !crew_scope_is_in_task_of(helper->scope, waiter->node->host)
+               : true;
 }
 
 static bool take_way_out(crew_blocked *waiter, way_out way)

@@ -212,6 +212,7 @@ static inline bool follow_up_run(crew_run *run, bool is_dying)
     run->stage = CREW_BETWEEN_RUNS;
     crew_order_task_before_waits(node);
     crew_node_lock(node);
+    run->scope.node = NULL;                  /* it may be freed during the calls that follow */
     crew_node_set_phase(node, CREW_STARTED); /* crew_run_post leaves that out */
     if (node->traits.has_times)
         crew_node_disarm(node);
@@ -229,7 +230,6 @@ static inline bool follow_up_run(crew_run *run, bool is_dying)
     }
     if (!waits_again && !(node->traits.shape == CREW_SERIES && repeat_series(run, node))) {
         run->uncounted = CREW_COUNT_SETTLE;
-        run->scope.node = NULL;
         crew_end(node, run->outcome);
     }
     reset_frame(run);

@@ -45,6 +45,7 @@ static inline void crew_run_post(crew_run *run, crew_node *node)
     if (crew_unlikely(run->touched)) {
         crew_run_conclude(run);
     } else {
+        run->scope.node = NULL;
         run->stage = CREW_BETWEEN_RUNS;
         run->uncounted = CREW_COUNT_COMPLETE;
     }

@@ -8,10 +8,10 @@ void *crew_thread_state(void)
     return crew_own_thread_state;
 }
 
-static bool has_scope_of(const crew_host *host)
+bool crew_scope_is_in_task_of(const crew_scope *scope, const crew_host *host)
 {
-    crew_for_each_distinct_scope (scope)
-        if (scope->host == host)
+    for (; scope; scope = scope->next_distinct)
+        if (scope->node && scope->host == host)
             return true;
     return false;
 }
@@ -30,7 +30,7 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->depth = outer ? outer->depth + 1 : 0;
     scope->role = (uint8_t)role;
     scope->cancels_backlog = scope->is_finishing = false;
-    scope->is_distinct = role != CREW_IN_RUN || !has_scope_of(host);
+    scope->is_distinct = role != CREW_IN_RUN || !crew_scope_is_in_task_of(outer, host);
     scope->calls_stop_hooks = false;
     crew_innermost_scope = scope;
 }

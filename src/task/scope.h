@@ -17,7 +17,7 @@ typedef enum crew_role {
 /* Constant while it is entered, but for `node` and `blocked`, so other threads may read it. */
 typedef struct crew_scope {
     struct crew_scope *outer;
-    const struct crew_scope *next_distinct; /* passes over runs of hosts that outer scopes have */
+    const struct crew_scope *next_distinct; /* passes over runs inside a task of their own host */
     struct crew_scope *outermost;           /* stands for the thread, and for its stand-ins */
     struct crew_blocked *blocked;           /* of the outermost: see blocked.h */
     struct crew_activity *activity;         /* NULL unless that thread is a pool's worker */
@@ -88,11 +88,14 @@ static inline crew_run *crew_current_run(void)
     for (const crew_scope *(scope) = crew_innermost_scope; (scope);                                \
          (scope) = (scope)->next_distinct)
 
-/* These three ask about the thread whose innermost scope is given: this one, or one that is parked.
+/* These four ask about the thread whose innermost scope is given: this one, or one that is parked.
  * Each only compares its second argument. */
 
 /* Whether it is in a task or callback of host, or of a host that borrows its threads. */
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
+
+/* Whether it is in one of host's own tasks. */
+bool crew_scope_is_in_task_of(const crew_scope *scope, const crew_host *host);
 
 /* Whether it is one of the threads that run host's queue. */
 bool crew_scope_serves(const crew_scope *scope, const crew_host *host);

@@ -139,3 +139,30 @@ TEST(a_custom_executor_needs_its_function_and_some_memory)
     expect_status(crew_custom_create(&(crew_custom_config){.execute = hold}, &pool),
                   CREW_NO_MEMORY);
 }
+
+static void *capture_the_context(void *context)
+{
+    return context;
+}
+
+static int run_on_a_thread_and_join_it(void *calls, crew_run_fn *run, void *arg)
+{
+    count_up(calls);
+    join(spawn(run, arg));
+    expect(!crew_captured());
+    return 0;
+}
+
+/* By the time that the second call asks, the task has been freed. */
+TEST(a_thread_that_queues_a_retry_is_no_longer_in_that_task)
+{
+    latch calls = 0;
+    probe flaky = {.failures = 1};
+    crew_custom_config config = {.execute = run_on_a_thread_and_join_it, .context = &calls};
+    config.hooks = (crew_hooks){.context = &calls, .capture = capture_the_context};
+    expect_ok(crew_custom_create(&config, &pool));
+    expect_ok(crew_submit(pool, PROBE(&flaky, .retries = 1), NULL));
+    expect_ended(&flaky, CREW_TASK_SUCCEEDED, 2);
+    assert_int_equal(calls, 2);
+    close_pool();
+}

@@ -1,6 +1,7 @@
 /* What a piece has of its caller on another thread, and what happens if its thread ends. */
 #include "parallel/common.h"
 
+#include <crew/continuation.h>
 #include <fenv.h>
 
 enum { WIDTH = 4 };
@@ -354,6 +355,71 @@ TEST(a_caller_that_dies_leaks_no_memory)
     death = end_thread;
     open_pool(crew_fixed(2 * WIDTH));
     expect_ending(start(pool, TASK(.run = die_in_a_wide_reduction, .arg = big)), CREW_TASK_DIED);
+    close_pool();
+}
+
+static void wait_in_done(void *barrier, const crew_outcome *outcome)
+{
+    (void)outcome;
+    wait_at(barrier);
+}
+
+static void leave_a_child_whose_done_dies(void *paused)
+{
+    crew_task child = {.run = do_nothing, .done = exit_in_done};
+    expect_ok(crew_group_create_with(&(crew_group_config){.nested = true}, &child.group));
+    expect_ok(crew_submit(paused, &child, NULL));
+    crew_group_release(child.group);
+    advance(2 * SECOND);
+}
+
+static void fork_a_parent(void *paused)
+{
+    expect_ok(crew_fork_join(pool, take_a_second, NULL, leave_a_child_whose_done_dies, paused));
+}
+
+/* The timer thread is held up, so it is the piece that cancels its group, once it has returned. */
+TEST(a_piece_is_not_lost_if_its_thread_dies_in_what_follows_it)
+{
+    open_pool(crew_fixed(2));
+    crew_executor *paused = create_lane(pool, 1);
+    expect_ok(crew_pause(paused));
+    start(paused, TASK(do_nothing, .arg = &busy, .start_within = MS, .done = wait_in_done));
+    await_count(&busy.arrived, 1);
+    expect_ending(start(pool, TASK(fork_a_parent, .arg = paused, .time_limit = SECOND)),
+                  CREW_TASK_SUCCEEDED);
+    expect_range(stats_of(paused).cancelled, 1, 1);
+    open_gate(&busy);
+    expect_ok(crew_destroy(paused));
+    close_pool();
+}
+
+static void shut_down_and_die(void *lane)
+{
+    expect_ok(crew_shutdown(lane));
+    end_thread(NULL);
+}
+
+static void fork_and_shut_down(void *lane)
+{
+    crew_fork_join(lane, shut_down_and_die, lane, do_nothing, NULL);
+}
+
+/* The call's unanswered invitation is all that keeps the lane from cancelling the continuation. */
+TEST(a_caller_that_dies_again_while_its_call_is_wound_up_still_ends)
+{
+    crew_promise *promise;
+    crew_future *last;
+    open_pool(crew_fixed(2));
+    crew_executor *lane = create_lane(pool, 2);
+    expect_ok(crew_pause(pool));
+    expect_ok(crew_future_then(future_of_new_promise(&promise), lane,
+                               TASK(.run = do_nothing, .done = exit_in_done), &last));
+    join(spawn(fork_and_shut_down, lane));
+    expect_ending(keep(last), CREW_TASK_CANCELLED);
+    crew_promise_complete(promise, 0, NULL);
+    expect_ok(crew_resume(pool));
+    expect_ok(crew_destroy(lane));
     close_pool();
 }
 

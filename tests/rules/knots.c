@@ -150,20 +150,28 @@ static void await_the_follower(void *unused)
     expect_ending(follower, CREW_TASK_SUCCEEDED);
 }
 
-/* The caller's thread could run the follower, which would then wait for the task beneath it. */
+static void open_both_gates(bool caller_first)
+{
+    settle();
+    open_gate(caller_first ? &busy : &third_task);
+    settle();
+    open_gate(caller_first ? &third_task : &busy);
+    expect_ok(crew_wait_idle(other, CREW_FOREVER));
+    expect_ending(follower, CREW_TASK_SUCCEEDED);
+}
+
+/* The caller's thread could run the follower, which would then wait for the task beneath it. The
+ * posted task is over by then, and must not count. */
 static void tie_a_knot_with_one_safe_way_out(crew_executor *third, crew_future **future)
 {
     for (int order = 0; order < 2; order++) {
         busy = third_task = (gate){0};
+        expect_ok(crew_post(other, do_nothing, NULL));
+        expect_ok(crew_wait_idle(other, CREW_FOREVER));
         caller = start(pool, TASK(.run = call_over, .arg = other));
         follower = start(pool, TASK(.run = await_the_caller));
         expect_ok(crew_submit(third, TASK(.run = await_the_follower), future));
-        settle();
-        open_gate(order ? &busy : &third_task);
-        settle();
-        open_gate(order ? &third_task : &busy);
-        expect_ok(crew_wait_idle(other, CREW_FOREVER));
-        expect_ending(follower, CREW_TASK_SUCCEEDED);
+        open_both_gates(order);
         crew_future_release(future ? *future : NULL);
     }
 }
@@ -184,6 +192,36 @@ TEST(or_else_on_top_of_a_task_of_another_executor)
     crew_future *future;
     tie_a_knot_with_one_safe_way_out(lane, &future);
     expect_ok(crew_destroy(lane));
+    close_both();
+}
+
+static void call_over_from_a_task_of_the_pool(void *executor)
+{
+    run_on(pool, call_over, executor);
+}
+
+static void await_a_caller_in(void *lane)
+{
+    caller = start(lane, TASK(.run = call_over_from_a_task_of_the_pool, .arg = other));
+    expect_ending(caller, CREW_TASK_SUCCEEDED);
+}
+
+TEST(a_task_that_lies_beneath_others_on_its_thread_counts_too)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_single());
+    crew_executor *wide = create_lane(pool, 2);
+    crew_executor *serial = create_lane(other, 1);
+    for (int order = 0; order < 2; order++) {
+        busy = third_task = (gate){0};
+        expect_ok(crew_post(pool, await_a_caller_in, wide));
+        await_count(&busy.arrived, 1);
+        follower = start(wide, TASK(.run = await_the_caller));
+        start(serial, TASK(.run = await_the_follower));
+        open_both_gates(order);
+    }
+    expect_ok(crew_destroy(wide));
+    expect_ok(crew_destroy(serial));
     close_both();
 }
 
