@@ -3,6 +3,8 @@
 #include "os/deadline.h"
 #include "pool/pool.h"
 
+enum { MOST_WAKES = 16 }; /* each is a system call, which the waker's own task waits for */
+
 static void stop_sleeping(crew_worker *worker)
 {
     crew_list_remove(&worker->among_sleepers);
@@ -20,6 +22,19 @@ static crew_word *wake_newest_sleeper(crew_pool *pool)
     return &worker->order;
 }
 
+/* A backlog that outlasts a wake doubles the workers awake. So a burst gets N threads in about
+ * log N wake-up times, and a few tiny tasks do not rouse the whole pool. */
+static unsigned count_sleepers_to_wake(crew_pool *pool)
+{
+    if (!crew_has_work(&pool->executor))
+        return 0;
+    unsigned awake = crew_awake_threads(pool);
+    unsigned most = crew_min(awake, pool->sleeper_count);
+    most = crew_min(most, crew_min(crew_awake_limit(pool) - awake, (unsigned)MOST_WAKES));
+    size_t waiting = most > 1 ? crew_count_slots(&pool->executor) : 1;
+    return waiting > 1 ? (unsigned)crew_min(waiting, most) : 1;
+}
+
 /* Each worker still in its thread_start will take a task. While those hooks are failing, they are
  * tried one at a time, and the rest is left to the retries of a shortage. */
 static crew_status launch_for_backlog(crew_pool *pool)
@@ -33,7 +48,8 @@ static crew_status launch_for_backlog(crew_pool *pool)
 void crew_pool_wake(crew_executor *executor)
 {
     crew_pool *pool = crew_pool_of(executor);
-    crew_word *sleeper = NULL;
+    crew_word *sleepers[MOST_WAKES];
+    unsigned wakes = 0;
     crew_status status = CREW_OK;
     crew_mutex_lock(&executor->mutex);
     if (executor->bound.is_outgrown && !(crew_flags(executor) & CREW_PAUSED)) {
@@ -45,13 +61,15 @@ void crew_pool_wake(crew_executor *executor)
         if (crew_awake_threads(pool) >= crew_awake_limit(pool))
             status = crew_count_slots(executor) > 0 ? crew_pool_alert_supervisor(pool) : CREW_OK;
         else if (pool->sleeper_count > 0)
-            sleeper = crew_has_work(executor) ? wake_newest_sleeper(pool) : NULL;
+            wakes = count_sleepers_to_wake(pool);
         else if (status == CREW_OK)
             status = launch_for_backlog(pool);
     }
+    for (unsigned i = 0; i < wakes; i++)
+        sleepers[i] = wake_newest_sleeper(pool);
     crew_mutex_unlock(&executor->mutex);
-    if (sleeper)
-        crew_os_unpark_one(sleeper);
+    for (unsigned i = 0; i < wakes; i++)
+        crew_os_unpark_one(sleepers[i]);
     if (status != CREW_OK)
         crew_pool_handle_shortage(pool);
 }

@@ -66,6 +66,19 @@ static void submit_whole_meeting(unsigned tiny_jobs_first)
         CHECK_OK(submit(pool, new_bare_job(attending)));
 }
 
+/* It takes two workers awake and two asleep for one wake to rouse several. */
+SCENARIO(burst_against_many_sleepers)
+{
+    threads = 4 + choose(3);
+    create_pool(steady_config(threads));
+    for (unsigned rounds = 2; rounds > 0; rounds--) {
+        submit_whole_meeting(choose(4));
+        await_meeting();
+        linger();
+    }
+    finish_pool();
+}
+
 SCENARIO(grow_when_full)
 {
     create_hand_off_pool(chance(2) ? CREW_FOREVER : short_time());
