@@ -3,7 +3,7 @@
 #include "os/deadline.h"
 #include "pool/pool.h"
 
-enum { MOST_WAKES = 16 }; /* each is a system call, which the waker's own task waits for */
+enum { MOST_WAKES = 4 }; /* each is a system call, which the waker's own task waits for */
 
 static void stop_sleeping(crew_worker *worker)
 {
@@ -22,8 +22,8 @@ static crew_word *wake_newest_sleeper(crew_pool *pool)
     return &worker->order;
 }
 
-/* A backlog that outlasts a wake doubles the workers awake. So a burst gets N threads in about
- * log N wake-up times, and a few tiny tasks do not rouse the whole pool. */
+/* A backlog that outlasts a wake doubles the workers awake, by MOST_WAKES at most. So a burst does
+ * not wait for one wake after another, and a few tiny tasks do not rouse the whole pool. */
 static unsigned count_sleepers_to_wake(crew_pool *pool)
 {
     if (!crew_has_work(&pool->executor))
