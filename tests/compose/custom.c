@@ -140,11 +140,6 @@ TEST(a_custom_executor_needs_its_function_and_some_memory)
                   CREW_NO_MEMORY);
 }
 
-static void *capture_the_context(void *context)
-{
-    return context;
-}
-
 static int run_on_a_thread_and_join_it(void *calls, crew_run_fn *run, void *arg)
 {
     count_up(calls);

@@ -469,12 +469,6 @@ TEST(bad_arguments_to_a_lane_are_invalid)
     close_lane();
 }
 
-static void wait_in_done(void *barrier, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_at(barrier);
-}
-
 TEST(a_task_is_not_lost_with_a_turn_that_was_requested_while_threads_could_not_start)
 {
     gate dropping = {0};

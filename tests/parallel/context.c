@@ -358,12 +358,6 @@ TEST(a_caller_that_dies_leaks_no_memory)
     close_pool();
 }
 
-static void wait_in_done(void *barrier, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_at(barrier);
-}
-
 static void leave_a_child_whose_done_dies(void *paused)
 {
     crew_task child = {.run = do_nothing, .done = exit_in_done};
@@ -421,11 +415,6 @@ TEST(a_caller_that_dies_again_while_its_call_is_wound_up_still_ends)
     expect_ok(crew_resume(pool));
     expect_ok(crew_destroy(lane));
     close_pool();
-}
-
-static void *capture_the_context(void *context)
-{
-    return context;
 }
 
 /* Each piece holds its thread until all have started, so most are on other threads. */

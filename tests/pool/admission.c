@@ -111,12 +111,6 @@ TEST(growing_when_full_uses_idle_threads_before_new_ones)
     close_pool();
 }
 
-static void wait_in_done(void *barrier, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_at(barrier);
-}
-
 TEST(growing_when_full_does_not_take_a_thread_in_a_done_for_idle)
 {
     open_growing_pool(0, 4, 0, CREW_GROW_WHEN_FULL);

@@ -85,6 +85,17 @@ int succeed(void *arg)
     return 0;
 }
 
+void wait_in_done(void *barrier, const crew_outcome *outcome)
+{
+    (void)outcome;
+    wait_at(barrier);
+}
+
+void *capture_the_context(void *context)
+{
+    return context;
+}
+
 void exit_in_done(void *arg, const crew_outcome *outcome)
 {
     (void)arg, (void)outcome;

@@ -51,6 +51,8 @@ crew_config config_of(crew_executor *executor);
 
 void do_nothing(void *arg);
 int succeed(void *arg);
+void wait_in_done(void *barrier, const crew_outcome *outcome);
+void *capture_the_context(void *context);
 void exit_in_done(void *arg, const crew_outcome *outcome);
 
 /* Submits a task that must be accepted. The future is released when the test ends. */

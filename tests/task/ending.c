@@ -107,12 +107,6 @@ TEST(hooks_see_the_task_as_submitted_and_the_outcome_of_each_run)
     close_pool();
 }
 
-static void wait_in_done(void *barrier, const crew_outcome *outcome)
-{
-    (void)outcome;
-    wait_at(barrier);
-}
-
 TEST(done_comes_after_the_place_and_the_counters_and_before_any_wait_returns)
 {
     gate in_done = {0};
