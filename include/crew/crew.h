@@ -169,7 +169,7 @@ CREW_API crew_status crew_future_get_schedule_sized(crew_future *future, crew_sc
  * otherwise wait for each other's threads for ever does it run some other waiter's task.
  *
  * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a task that waits forever for itself, for one of its
- * own continuations, or for a waiter that is helping it.
+ * own continuations, or for a task that lies beneath it on its thread.
  */
 static inline crew_status crew_future_wait(crew_future *future, crew_duration timeout_ns,
                                            crew_outcome *outcome)
@@ -255,7 +255,7 @@ CREW_API crew_status crew_group_wait_sized(crew_group *group, crew_duration time
  * outcome, which may be NULL, is that of the first member that did not succeed, else
  * CREW_TASK_SUCCEEDED. The group can take more members afterwards, and keeps that outcome.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a member that waits forever.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK if crew_future_wait would for some member.
  */
 static inline crew_status crew_group_wait(crew_group *group, crew_duration timeout_ns,
                                           crew_outcome *outcome)

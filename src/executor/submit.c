@@ -3,6 +3,7 @@
 #include "executor/overflow.h"
 #include "executor/room.h"
 #include "os/sized.h"
+#include "task/rank.h"
 
 static inline const char *find_task_problem(const crew_task *task)
 {
@@ -83,6 +84,8 @@ CREW_IN_LINE crew_status prepare_submission(crew_submission *submission, crew_sh
     if (crew_unlikely(!node))
         return crew_refuse(submission, CREW_NO_MEMORY);
     submission->push.slot = crew_slot_of_node(node);
+    if (future || task->group)
+        crew_assign_rank(node);
     if (future) {
         crew_node_change(node, 0, CREW_HELD_BY_USER);
         *future = node;

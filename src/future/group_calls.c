@@ -72,7 +72,7 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
     static const crew_wait_ops ops = {has_group_been_empty, need_next_member, subscribe_to_group,
                                       finish_group_wait, true};
     group_wait self = {{&ops, crew_deadline(timeout_ns), .helps = timeout_ns == CREW_FOREVER,
-                        .parking = {.cause = CREW_FOR_GROUP, .object = group}},
+                        .may_fail = true, .parking = {.cause = CREW_FOR_GROUP, .object = group}},
                        group,
                        .emptyings = crew_load(&group->emptyings, relaxed)};
     crew_cursor_init(&self.cursor, &group->lock, &group->members);

@@ -46,7 +46,7 @@ static void stop_listening_to_input(crew_join *join, crew_edge *edge)
 {
     crew_node *input = edge->input;
     if (crew_node_phase(input) != CREW_READY) {
-        crew_node_remove_listener(&edge->listener);
+        crew_node_remove_listener(input, &edge->listener);
         drop_edge(join, edge);
     }
     crew_node_unlock(&join->node);

@@ -37,6 +37,7 @@ typedef struct slab {
     uint16_t capacity, generation, size_class;
 } slab;
 
+_Static_assert(CREW_SLAB_SIZE / SLAB_LINE <= 1 << CREW_ORIGIN_BITS, "an origin does not fit");
 _Static_assert(sizeof(slab) <= SLAB_LINE, "objects start on the second line of a slab");
 
 typedef struct slab_depot {

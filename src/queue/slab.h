@@ -18,6 +18,7 @@
 
 /* Where an object came from. Its owner keeps this, and gives it back with the object. */
 typedef uint16_t crew_origin;
+enum { CREW_ORIGIN_BITS = 10 };
 
 /* Returns NULL if memory has run out. Both calls may map memory, so hold no spinlock. */
 void *crew_slab_allocate(size_t size, crew_origin *origin);

@@ -1,10 +1,13 @@
 #include "task/blocked.h"
 
+#include "task/rank.h"
+
 /* Its lock comes before any other. A thread takes it only on its way to park, and back. */
 static struct {
     crew_static_lock lock;
     crew_link threads;
-    size_t wanting; /* those whose obstacle was a queued task or a bound */
+    size_t wanting;  /* those whose obstacle was a queued task or a bound */
+    size_t covering; /* those that are in a cover */
     uint64_t searches;
 } blocked_threads;
 
@@ -14,7 +17,7 @@ static void lock_blocked_threads(void)
 {
     if (crew_lock_static(&blocked_threads.lock)) {
         crew_list_init(&blocked_threads.threads);
-        blocked_threads.wanting = 0;
+        blocked_threads.wanting = blocked_threads.covering = 0;
     }
 }
 
@@ -36,18 +39,21 @@ static void wake_blocked_thread(crew_blocked *thread)
 typedef struct obstacle_search {
     unsigned level;
     uint64_t number;
-    crew_blocked *last;
+    crew_blocked *first, *last;
+    bool is_circle; /* it has come back to the first */
 } obstacle_search;
 
-#define for_each_found(thread, search, first)                                                      \
-    for (crew_blocked * (thread) = (first); (thread);                                              \
+#define for_each_found(thread, search)                                                             \
+    for (crew_blocked * (thread) = (search).first; (thread);                                       \
          (thread) = (thread)->marks[(search).level].next)
 
 static void add_to_search(obstacle_search *search, crew_blocked *thread)
 {
     struct crew_mark *mark = &thread->marks[search->level];
-    if (mark->search == search->number)
+    if (mark->search == search->number) {
+        search->is_circle |= thread == search->first;
         return;
+    }
     *mark = (struct crew_mark){search->number, NULL};
     if (search->last)
         search->last->marks[search->level].next = thread;
@@ -56,7 +62,7 @@ static void add_to_search(obstacle_search *search, crew_blocked *thread)
 
 static obstacle_search start_search(crew_blocked *first, unsigned level)
 {
-    obstacle_search search = {level, ++blocked_threads.searches, NULL};
+    obstacle_search search = {level, ++blocked_threads.searches, .first = first};
     add_to_search(&search, first);
     return search;
 }
@@ -94,7 +100,7 @@ static bool add_holders(obstacle_search *search, const crew_blocked *thread)
 static bool is_held_up_by(crew_blocked *helper, const crew_blocked *waiter)
 {
     obstacle_search search = start_search(helper, 1);
-    for_each_found (thread, search, helper) {
+    for_each_found (thread, search) {
         if (thread == waiter)
             return true;
         add_holders(&search, thread);
@@ -152,16 +158,16 @@ static const crew_host *find_bottleneck(const crew_blocked *thread)
 
 /* ---- Offering ---- */
 
-static bool offer_task(const crew_blocked *waiter, crew_blocked *helper)
+static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is_cover)
 {
     if (hold_wanted_host(waiter)) {
         crew_node_pin(waiter->node);
-        helper->offer = waiter->node;
+        helper->offer = (crew_offer){waiter->node, is_cover};
     }
     let_go_of_wanted_host(waiter);
-    if (helper->offer)
+    if (helper->offer.node)
         wake_blocked_thread(helper);
-    return helper->offer;
+    return helper->offer.node;
 }
 
 /* Whether the helper is past a limit that keeps the waiter from running its task itself, and every
@@ -201,14 +207,14 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
     crew_blocked *helper = list_candidates(waiter);
     while (helper && ((helper->is_reluctant && !is_in_knot) || !is_held_up_by(helper, waiter)))
         helper = helper->next_candidate;
-    return helper && offer_task(waiter, helper);
+    return helper && offer_task(waiter, helper, false);
 }
 
 static bool offer_along_holders(crew_blocked *self)
 {
     bool has_offered = false;
     obstacle_search search = start_search(self, 0);
-    for_each_found (thread, search, self) {
+    for_each_found (thread, search) {
         add_holders(&search, thread);
         has_offered |= offer_to_one_held_up(thread, false);
     }
@@ -217,12 +223,13 @@ static bool offer_along_holders(crew_blocked *self)
 
 /* ---- Knots ---- */
 
-/* If it returns true, the search has found every thread that could wake `self`, and all are parked.
- * Many threads wait behind the same host, so it goes through the list only when that changes. */
-static bool is_in_knot(obstacle_search *search, crew_blocked *self)
+/* If it returns true, the search has found every thread that could wake its first, and all are
+ * parked. Many threads wait behind the same host, so it goes through the list only when that
+ * changes. */
+static bool is_in_knot(obstacle_search *search)
 {
     const crew_host *latest = NULL;
-    for_each_found (thread, *search, self) {
+    for_each_found (thread, *search) {
         thread->bottleneck = NULL;
         if (add_holders(search, thread))
             continue;
@@ -254,53 +261,95 @@ static bool can_be_awaited(const crew_blocked *thread)
     return is_awaitable;
 }
 
-/* From the least harmful to the most. The last three run a task on top of one that does not need
- * it, which fails if it turns out to wait for that one. */
-typedef enum way_out {
-    PASS_THE_BOUND,
-    HELP_WHAT_IS_NEEDED,
-    COVER_THE_UNAWAITABLE,
-    COVER_ANOTHER_HOSTS, /* a task is most likely to wait for an earlier one of its own host */
-    COVER_ANYTHING,
-    NO_WAY_OUT
-} way_out;
-
-static bool may_cover(const crew_blocked *helper, const crew_blocked *waiter, way_out way)
+static bool pass_the_bound(crew_blocked *waiter)
 {
-    return way == COVER_THE_UNAWAITABLE ? !can_be_awaited(helper)
-           : way == COVER_ANOTHER_HOSTS
-               ? !crew_scope_is_in_task_of(helper->scope, waiter->node->host)
-               : true;
-}
-
-static bool take_way_out(crew_blocked *waiter, way_out way)
-{
-    if (way == HELP_WHAT_IS_NEEDED)
-        return offer_to_one_held_up(waiter, true);
-    if (way == PASS_THE_BOUND && waiter->obstacle == CREW_BEHIND_BOUND) {
-        waiter->may_pass_bound = true;
+    waiter->may_pass_bound = waiter->obstacle == CREW_BEHIND_BOUND;
+    if (waiter->may_pass_bound)
         wake_blocked_thread(waiter);
-        return true;
-    }
-    crew_blocked *helper = way > HELP_WHAT_IS_NEEDED ? list_candidates(waiter) : NULL;
-    while (helper && !may_cover(helper, waiter, way))
-        helper = helper->next_candidate;
-    return helper && offer_task(waiter, helper);
+    return waiter->may_pass_bound;
 }
 
-/* A circle of tasks that wait for each other has no bottleneck, and no way out. */
+static bool help_what_is_needed(crew_blocked *waiter)
+{
+    return offer_to_one_held_up(waiter, true);
+}
+
+static bool cover_the_unawaitable(crew_blocked *waiter)
+{
+    crew_blocked *helper = list_candidates(waiter);
+    while (helper && can_be_awaited(helper))
+        helper = helper->next_candidate;
+    return helper && offer_task(waiter, helper, true);
+}
+
+static bool is_at_bottleneck(const crew_blocked *thread, const obstacle_search *knot)
+{
+    return thread->marks[knot->level].search == knot->number && thread->bottleneck;
+}
+
+/* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
+ * the knot. So it waits for none of them, and every stack stays in order of rank. */
+static void cover_with_the_lowest_rank(const obstacle_search *knot)
+{
+    crew_blocked *chosen = NULL;
+    crew_rank lowest = {0};
+    crew_for_each_link (link, &blocked_threads.threads) {
+        crew_blocked *waiter = blocked_at(link);
+        if (!is_at_bottleneck(waiter, knot) || !list_candidates(waiter))
+            continue;
+        if (hold_wanted_host(waiter) &&
+            (!chosen || crew_ranks_before(crew_rank_of(waiter->node), lowest))) {
+            chosen = waiter;
+            lowest = crew_rank_of(waiter->node);
+        }
+        let_go_of_wanted_host(waiter);
+    }
+    crew_blocked *helper = chosen ? list_candidates(chosen) : NULL;
+    if (helper)
+        offer_task(chosen, helper, true);
+}
+
+/* It tries the least harmful way first. A circle has no bottleneck, and no way out. */
 static void untie_knot(crew_blocked *self)
 {
-    obstacle_search search = start_search(self, 0);
-    if (!is_in_knot(&search, self))
+    static bool (*const ways[])(crew_blocked *) = {pass_the_bound, help_what_is_needed,
+                                                   cover_the_unawaitable};
+    obstacle_search knot = start_search(self, 0);
+    if (!is_in_knot(&knot))
         return;
-    for (way_out way = PASS_THE_BOUND; way < NO_WAY_OUT; way++)
-        crew_for_each_link (link, &blocked_threads.threads) {
-            crew_blocked *thread = blocked_at(link);
-            if (thread->marks[0].search == search.number && thread->bottleneck &&
-                take_way_out(thread, way))
+    for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
+        crew_for_each_link (link, &blocked_threads.threads)
+            if (is_at_bottleneck(blocked_at(link), &knot) && ways[way](blocked_at(link)))
                 return;
-        }
+    cover_with_the_lowest_rank(&knot);
+}
+
+/* ---- Circles ---- */
+
+/* A cover that needs the task beneath it makes a circle where the program has none, so one of its
+ * waits must fail. The last thread to park closes the circle, and so is part of it. */
+static void break_circle_through_cover(crew_blocked *self)
+{
+    obstacle_search search = start_search(self, 0);
+    for_each_found (thread, search)
+        add_holders(&search, thread);
+    if (!search.is_circle)
+        return;
+    bool has_cover = false;
+    crew_blocked *victim = NULL;
+    for_each_found (thread, search) {
+        if (!is_held_up_by(thread, self))
+            continue;
+        if (thread->is_reluctant) /* it may have another way on */
+            return;
+        has_cover |= thread->is_in_cover;
+        if (thread->may_fail && (!victim || thread->is_in_cover))
+            victim = thread;
+    }
+    if (has_cover && victim) {
+        victim->must_fail = true;
+        wake_blocked_thread(victim);
+    }
 }
 
 /* ---- The list ---- */
@@ -308,6 +357,7 @@ static void untie_knot(crew_blocked *self)
 void crew_list_blocked(crew_blocked *self)
 {
     self->scope = crew_innermost_scope;
+    self->is_in_cover = self->scope->outermost->covers > 0;
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||
         (self->obstacle == CREW_BEHIND_NODE && crew_node_phase(self->node) == CREW_QUEUED);
@@ -315,6 +365,9 @@ void crew_list_blocked(crew_blocked *self)
     crew_list_append(&blocked_threads.threads, &self->link);
     self->scope->outermost->blocked = self;
     blocked_threads.wanting += self->wants_thread;
+    blocked_threads.covering += self->is_in_cover;
+    if (blocked_threads.covering > 0 && is_parked(self))
+        break_circle_through_cover(self);
     if (blocked_threads.wanting > 0 && is_parked(self) && !offer_along_holders(self))
         untie_knot(self);
     crew_unlock_static(&blocked_threads.lock);
@@ -326,6 +379,7 @@ void crew_unlist_blocked(crew_blocked *self)
     crew_list_remove(&self->link);
     self->scope->outermost->blocked = NULL;
     blocked_threads.wanting -= self->wants_thread;
+    blocked_threads.covering -= self->is_in_cover;
     crew_unlock_static(&blocked_threads.lock);
 }
 

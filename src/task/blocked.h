@@ -9,6 +9,9 @@
  * waiter. It is also offered in a *knot*, where each thread that could run what another waits for
  * is itself parked in the knot, and none would ever wake. A wait for room in a knot passes the
  * bound.
+ *
+ * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
+ * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.
  */
 #ifndef CREW_TASK_BLOCKED_H
 #define CREW_TASK_BLOCKED_H
@@ -16,11 +19,16 @@
 #include "task/scope.h"
 
 typedef enum crew_obstacle {
-    CREW_BEHIND_NODE,   /* `node`, which is pinned, must end */
+    CREW_BEHIND_NODE,   /* `node`, which is watched, must end */
     CREW_BEHIND_PIECES, /* the parallel pieces of the run of `node` must return */
     CREW_BEHIND_HOST,   /* all the tasks of `host` must end */
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
+
+typedef struct crew_offer {
+    crew_node *node; /* pinned, or NULL */
+    bool is_cover;
+} crew_offer;
 
 typedef struct crew_blocked {
     /* Set by the caller, who zeroes the rest. The thread is woken by setting `woken` in *word. */
@@ -30,15 +38,16 @@ typedef struct crew_blocked {
     crew_word *word;
     uint32_t woken;
     bool is_reluctant; /* unless it is in a knot, it takes no offer */
+    bool may_fail;     /* its call can return CREW_DEADLOCK */
 
     /* To be read after crew_unlist_blocked. */
-    crew_node *offer; /* pinned, or NULL */
-    bool may_pass_bound;
+    crew_offer offer;
+    bool may_pass_bound, must_fail;
 
     /* Private, and under the list's lock. */
     const crew_scope *scope;
     crew_link link;
-    bool wants_thread, is_turned_away;
+    bool wants_thread, is_turned_away, is_in_cover;
     const crew_host *bottleneck;
     struct crew_blocked *next_candidate;
     struct crew_mark {

@@ -44,11 +44,10 @@ static bool is_watched_by(const crew_wait *wait, const crew_node *node)
 /* Takes its node locked, and unlocks it. */
 static void remove_watch(crew_watch *watch)
 {
-    crew_node_remove_listener(&watch->listener);
+    crew_node_remove_listener(watch->node, &watch->listener);
     crew_spin_lock(&watch->wait->lock);
     crew_list_remove(&watch->link);
     crew_spin_unlock(&watch->wait->lock);
-    crew_node_unpin(watch->node);
     crew_node_unlock(watch->node);
     crew_close_inputs(&watch->inputs);
     watch->node = NULL;
@@ -76,12 +75,12 @@ static crew_watch *add_watch(crew_wait *wait, crew_node *node)
     crew_origin origin = 0;
     crew_watch *watch = crew_slab_allocate(sizeof *watch, &origin);
     crew_node_lock(node);
+    crew_node_unpin(node);
     if (!watch && !crew_node_previous(node) && !crew_is_join_of_futures(node) &&
         !wait->reserve.node)
         watch = &wait->reserve;
     if (!watch) {
         wait->has_missed_a_node = wait->has_ever_missed = true;
-        crew_node_unpin(node);
         return NULL;
     }
     *watch = (crew_watch){{.on_change = report_change}, wait, node, .origin = origin};
@@ -104,7 +103,7 @@ bool crew_wait_call_with_stack(crew_wait *wait, const crew_family *family, crew_
 
 typedef struct help_attempt {
     crew_wait *wait;
-    crew_node *node; /* pinned */
+    crew_node *node; /* pinned or watched */
     const crew_family *family;
     bool is_turned_away;
 } help_attempt;

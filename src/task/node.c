@@ -46,8 +46,8 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
 {
     bool has_capture = host && host->family->hooks.capture;
     bool has_backoff = task->backoff > 0;
-    bool has_extras =
-        (uintptr_t)task->group | (uintptr_t)task->name | task->retries | has_capture | has_backoff;
+    bool has_extras = (uintptr_t)task->group | (uintptr_t)task->name | task->retries | has_capture |
+                      has_backoff | (host && host->family->reruns_after_death);
     crew_node_traits traits = {.shape = shape & 7,
                                .is_call = task->call != NULL,
                                .repeat = task->repeat & 3,
@@ -66,8 +66,8 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
     crew_node *node = (crew_node *)(void *)(memory + room_before(traits));
     atomic_init(&node->word, CREW_PENDING | CREW_NODE_LOCKED | CREW_HELD_BY_LIFE |
                                  (uint32_t)crew_os_generation << CREW_NODE_GENERATION_SHIFT);
+    traits.origin = origin & ((1U << CREW_ORIGIN_BITS) - 1);
     node->traits = traits;
-    node->origin = origin;
     if (task->call)
         node->call = task->call;
     else
@@ -76,7 +76,7 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
     node->done = task->done;
     node->host = host;
     node->listeners = NULL;
-    node->pins = node->reruns_used = 0;
+    node->sequence = node->pins = 0;
     if (has_extras)
         *crew_extras_of(node) =
             (crew_extras){task->group, task->name, task->retries, .in_group.node = node};
@@ -91,7 +91,7 @@ crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape s
 void crew_node_free(crew_node *node)
 {
     crew_assert(node->traits.shape != CREW_TRANSIENT && node->pins == 0 && !node->listeners);
-    crew_slab_free((char *)node - room_before(node->traits), node->origin);
+    crew_slab_free((char *)node - room_before(node->traits), node->traits.origin);
 }
 
 void crew_node_for_post(crew_node *node, crew_host *host, crew_run_fn *run, void *arg,
@@ -163,6 +163,8 @@ void crew_node_add_listener(crew_node *node, crew_listener *listener)
     if (listener->next)
         listener->next->pointed_from = &listener->next;
     *place = listener;
+    if (listener->on_change)
+        crew_node_change(node, 0, CREW_HELD_BY_PINS);
 }
 
 bool crew_node_listen_until_ready(crew_node *node, crew_listener *listener)
@@ -175,11 +177,13 @@ bool crew_node_listen_until_ready(crew_node *node, crew_listener *listener)
     return listens;
 }
 
-void crew_node_remove_listener(crew_listener *listener)
+void crew_node_remove_listener(crew_node *node, crew_listener *listener)
 {
     *listener->pointed_from = listener->next;
     if (listener->next)
         listener->next->pointed_from = listener->pointed_from;
+    if (node->pins == 0 && !crew_node_is_awaited(node))
+        crew_node_change(node, CREW_HELD_BY_PINS, 0);
 }
 
 bool crew_node_is_followed(crew_node *node)

@@ -43,7 +43,7 @@ enum {
     CREW_HELD_BY_USER = 1 << 13,    /* the program has its future */
     CREW_HELD_BY_SLOT = 1 << 14,    /* at most one slot points to a node */
     CREW_HELD_BY_TRIGGER = 1 << 15, /* the futures that it follows, or its promise */
-    CREW_HELD_BY_PINS = 1 << 16,
+    CREW_HELD_BY_PINS = 1 << 16,    /* or by listeners with on_change */
     CREW_NODE_HOLDERS = 31 << 12,
 
     CREW_NODE_ENDING_SHIFT = 17,    /* three bits, valid from ENDING on */
@@ -70,18 +70,21 @@ typedef struct crew_listener {
     crew_word *(*on_change)(struct crew_listener *listener);
 } crew_listener;
 
+enum { CREW_MOST_NESTING = 63 };
+
 /* Constant once the task has been accepted. */
 typedef struct crew_node_traits {
     uint8_t shape : 3, is_call : 1, repeat : 2, stop_on_failure : 1, survives : 1;
     uint8_t urgency : 2; /* its priority, counted from the lowest */
     uint8_t has_extras : 1, has_times : 1, has_backoff : 1, has_capture : 1, needs_success : 1;
+    uint16_t origin : CREW_ORIGIN_BITS;
+    uint16_t nesting : 6; /* how many generations of tasks have led to it: see rank.h */
 } crew_node_traits;
 
 /* One cache line, which is all that most tasks take to the runner and back. */
 struct crew_future {
     crew_word word;
     crew_node_traits traits;
-    crew_origin origin;
 
     /* Constant. */
     union {
@@ -101,14 +104,12 @@ struct crew_future {
         void *value;              /* READY */
     };
     union {
-        struct { /* before it ends */
-            uint16_t reruns_used;
-            uint8_t wheel;        /* the one that it is in, while it is ARMED */
-            uint8_t pending_list; /* likewise, while it is LISTED */
-        };
-        int code; /* ENDING and READY */
+        uint32_t sequence; /* before it ends: see rank.h */
+        int code;          /* ENDING and READY */
     };
-    unsigned pins;
+    uint8_t wheel;        /* the one that it is in, while it is ARMED */
+    uint8_t pending_list; /* likewise, while it is LISTED */
+    uint16_t pins;
 };
 
 /* A node's place in a list. What an entry with no node stands for depends on the list. */
@@ -126,6 +127,7 @@ typedef struct crew_extras {
     crew_entry in_group;   /* under the group's lock */
     void *captured;        /* these two are set once, before the task can start */
     bool is_captured;
+    uint16_t reruns_used; /* under the node's lock */
 } crew_extras;
 
 /* What a task that backs off has. It lies just before the extras, and is under the node's lock. */
@@ -288,6 +290,11 @@ static inline bool crew_node_is_backing_off(const crew_node *node)
     return crew_node_phase(node) == CREW_SCHEDULED && crew_node_has(node, CREW_NODE_ENTERED);
 }
 
+static inline bool crew_node_is_awaited(const crew_node *node)
+{
+    return node->listeners && node->listeners->on_change;
+}
+
 /* Records the time that a sampled task has spent queued. A runner, which reads the clock anyway,
  * does that itself. Returns how many tasks the sample stands for, or 0 if it is not one. */
 static inline unsigned crew_node_end_wait(crew_node *node)
@@ -297,7 +304,8 @@ static inline unsigned crew_node_end_wait(crew_node *node)
     return 0;
 }
 
-/* A pin keeps the node's memory while it is unlocked. */
+/* A pin keeps the node's memory while it is unlocked. So does a listener with on_change, which is
+ * not counted among them, since nested waits can make any number of those. */
 static inline void crew_node_pin(crew_node *node)
 {
     node->pins++;
@@ -307,7 +315,7 @@ static inline void crew_node_pin(crew_node *node)
 static inline void crew_node_unpin(crew_node *node)
 {
     crew_assert(node->pins > 0);
-    if (--node->pins == 0)
+    if (--node->pins == 0 && !crew_node_is_awaited(node))
         crew_node_change(node, CREW_HELD_BY_PINS, 0);
 }
 
@@ -324,14 +332,14 @@ static inline void crew_node_unlock(crew_node *node)
 
 /* A listener with on_ready must be added before the node is READY. */
 void crew_node_add_listener(crew_node *node, crew_listener *listener);
-void crew_node_remove_listener(crew_listener *listener);
+void crew_node_remove_listener(crew_node *node, crew_listener *listener);
 
 void crew_node_unlock_awaited(crew_node *node);
 
 /* Unlocks a node that has just become queued or ready, and tells those who listen for changes. */
 static inline void crew_node_unlock_changed(crew_node *node)
 {
-    if (node->listeners && node->listeners->on_change)
+    if (crew_node_is_awaited(node))
         crew_node_unlock_awaited(node);
     else
         crew_node_unlock(node);

@@ -226,7 +226,7 @@ crew_node *crew_pending_withdraw(crew_node *node)
         /* If it is ready, it is about to tell the continuation, and lets go of it then. */
         crew_node_lock(previous);
         if (crew_node_phase(previous) != CREW_READY) {
-            crew_node_remove_listener(&crew_as_continuation(node)->listener);
+            crew_node_remove_listener(previous, &crew_as_continuation(node)->listener);
             crew_node_change(node, CREW_HELD_BY_TRIGGER, 0);
         }
         if (!crew_is_forgotten_join(previous)) {

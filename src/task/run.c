@@ -143,19 +143,19 @@ static inline void report_run(crew_run *run)
 /* A death first spends the host's reruns, which leaves the task's own retries for failures. */
 static bool spend_a_retry(crew_run *run, crew_node *node)
 {
-    if (node->traits.shape == CREW_TRANSIENT || run->is_last || crew_run_is_asked_to_stop(run) ||
+    if (!node->traits.has_extras || run->is_last || crew_run_is_asked_to_stop(run) ||
         is_in_cancelled_group(node))
         return false;
+    crew_extras *extras = crew_extras_of(node);
     uint16_t reruns = node->host->family->reruns_after_death;
-    if (run->outcome.ending == CREW_TASK_DIED && node->reruns_used < reruns) {
+    if (run->outcome.ending == CREW_TASK_DIED && extras->reruns_used < reruns) {
         if (reruns != UINT16_MAX)
-            node->reruns_used++;
+            extras->reruns_used++;
         return true;
     }
-    if (!node->traits.has_extras ||
-        crew_extras_of(node)->retries_used == crew_extras_of(node)->retries)
+    if (extras->retries_used == extras->retries)
         return false;
-    crew_extras_of(node)->retries_used++;
+    extras->retries_used++;
     return true;
 }
 
@@ -195,9 +195,8 @@ static bool repeat_series(crew_run *run, crew_node *node)
     }
     crew_count_events(node->host, CREW_COUNT_FREE);
     crew_node_change(node, CREW_NODE_PLACED | CREW_NODE_ENTERED, 0);
-    node->reruns_used = 0;
     if (node->traits.has_extras)
-        crew_extras_of(node)->retries_used = 0;
+        crew_extras_of(node)->retries_used = crew_extras_of(node)->reruns_used = 0;
     if (node->traits.has_backoff)
         crew_backoff_of(node)->next = crew_backoff_of(node)->first;
     run->uncounted = CREW_COUNT_SETTLE;

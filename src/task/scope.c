@@ -8,7 +8,7 @@ void *crew_thread_state(void)
     return crew_own_thread_state;
 }
 
-bool crew_scope_is_in_task_of(const crew_scope *scope, const crew_host *host)
+static bool is_in_task_of_host(const crew_scope *scope, const crew_host *host)
 {
     for (; scope; scope = scope->next_distinct)
         if (scope->node && scope->host == host)
@@ -23,6 +23,7 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->next_distinct = !outer || outer->is_distinct ? outer : outer->next_distinct;
     scope->outermost = outer ? outer->outermost : scope;
     scope->blocked = NULL;
+    scope->covers = 0;
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
     scope->node = node;
@@ -30,7 +31,7 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->depth = outer ? outer->depth + 1 : 0;
     scope->role = (uint8_t)role;
     scope->cancels_backlog = scope->is_finishing = false;
-    scope->is_distinct = role != CREW_IN_RUN || !crew_scope_is_in_task_of(outer, host);
+    scope->is_distinct = role != CREW_IN_RUN || !is_in_task_of_host(outer, host);
     scope->calls_stop_hooks = false;
     crew_innermost_scope = scope;
 }

@@ -14,7 +14,7 @@ typedef enum crew_role {
     CREW_SERVING /* the same, and the thread takes tasks from the host's queue */
 } crew_role;
 
-/* Constant while it is entered, but for `node` and `blocked`, so other threads may read it. */
+/* Constant while it is entered, but for `node`, `blocked` and `covers`, so others may read it. */
 typedef struct crew_scope {
     struct crew_scope *outer;
     const struct crew_scope *next_distinct; /* passes over runs inside a task of their own host */
@@ -25,6 +25,7 @@ typedef struct crew_scope {
     crew_node *node;      /* the task that cannot end until the scope does, or NULL */
     uintptr_t stack_base; /* where the first scope on this stack began */
     unsigned depth;
+    unsigned covers; /* of the outermost: how many it is in, as blocked.h has them */
     uint8_t role;
     bool is_distinct;      /* false for a run that next_distinct passes over */
     bool calls_stop_hooks; /* see stop_hook.c */
@@ -88,14 +89,11 @@ static inline crew_run *crew_current_run(void)
     for (const crew_scope *(scope) = crew_innermost_scope; (scope);                                \
          (scope) = (scope)->next_distinct)
 
-/* These four ask about the thread whose innermost scope is given: this one, or one that is parked.
- * Each only compares its second argument. */
+/* These three ask about the thread whose innermost scope is given: this one, or one that is
+ * parked. Each only compares its second argument. */
 
 /* Whether it is in a task or callback of host, or of a host that borrows its threads. */
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
-
-/* Whether it is in one of host's own tasks. */
-bool crew_scope_is_in_task_of(const crew_scope *scope, const crew_host *host);
 
 /* Whether it is one of the threads that run host's queue. */
 bool crew_scope_serves(const crew_scope *scope, const crew_host *host);

@@ -32,20 +32,22 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
     return status;
 }
 
-/* Returns what it has been offered meanwhile, or NULL. */
-static crew_node *park_waiter(crew_wait *wait)
+/* Returns what it has been offered meanwhile. */
+static crew_offer park_waiter(crew_wait *wait)
 {
     crew_duration until = crew_min(wait->deadline, wait->retry_at);
     wait->parking.deadline = wait->deadline;
     crew_blocked blocked = {wait->awaited_host ? CREW_BEHIND_HOST : CREW_BEHIND_NODE,
-                            .host = wait->awaited_host, .is_reluctant = wait->is_reluctant};
+                            .host = wait->awaited_host, .is_reluctant = wait->is_reluctant,
+                            .may_fail = wait->may_fail};
     bool is_for_good = wait->helps && wait->deadline == CREW_FOREVER;
     if (is_for_good && !crew_choose_obstacle(wait, &blocked.node))
-        return NULL;
+        return blocked.offer;
     if (is_for_good && (blocked.node || blocked.host))
         crew_park_blocked(&wait->waiter, &wait->parking, until, &blocked);
     else
         crew_waiter_park(&wait->waiter, &wait->parking, until);
+    wait->needs_itself |= blocked.must_fail;
     return blocked.offer;
 }
 
@@ -54,7 +56,7 @@ static void block_until_signalled(crew_wait *wait, crew_spin *spin)
     while (!crew_waiter_was_woken(&wait->waiter) && crew_spin_again(spin)) {
     }
     do_chores(wait);
-    crew_node *offer = park_waiter(wait);
+    crew_offer offer = park_waiter(wait);
     if (crew_has_passed(wait->retry_at)) {
         wait->retry_at = CREW_FOREVER;
         if (wait->has_missed_a_node) {
@@ -144,17 +146,17 @@ crew_status crew_wait_for(crew_wait *wait)
 
 typedef struct offer_wait {
     crew_wait wait;
-    crew_node *node;
+    crew_offer offer;
 } offer_wait;
 
 static bool has_left_the_queue(crew_wait *wait)
 {
-    return crew_node_phase(((offer_wait *)wait)->node) != CREW_QUEUED;
+    return crew_node_phase(((offer_wait *)wait)->offer.node) != CREW_QUEUED;
 }
 
 static bool need_the_offer(crew_wait *wait)
 {
-    return crew_wait_need_once(wait, ((offer_wait *)wait)->node);
+    return crew_wait_need_once(wait, ((offer_wait *)wait)->offer.node);
 }
 
 static void leave_it_to_the_watch(crew_wait *wait)
@@ -162,21 +164,24 @@ static void leave_it_to_the_watch(crew_wait *wait)
     (void)wait;
 }
 
-static void unpin_the_offer(crew_wait *wait)
+static void finish_with_the_offer(crew_wait *wait)
 {
-    crew_node_lock_and_unpin(((offer_wait *)wait)->node);
+    crew_offer offer = ((offer_wait *)wait)->offer;
+    wait->scope->outermost->covers -= offer.is_cover;
+    crew_node_lock_and_unpin(offer.node);
 }
 
 /* A lane may turn the thread away after all. This wait is therefore short, and the thread then goes
  * back to its own, which may be over. */
-void crew_take_offer(crew_node *offer)
+void crew_take_offer(crew_offer offer)
 {
     static const crew_wait_ops ops = {has_left_the_queue, need_the_offer, leave_it_to_the_watch,
-                                      unpin_the_offer, false};
-    if (!offer)
+                                      finish_with_the_offer, false};
+    if (!offer.node)
         return;
+    crew_innermost_scope->outermost->covers += offer.is_cover;
     offer_wait self = {{&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true,
-                        .parking = {.cause = CREW_FOR_FUTURE, .object = offer}},
+                        .parking = {.cause = CREW_FOR_FUTURE, .object = offer.node}},
                        offer};
     crew_wait_for(&self.wait);
 }

@@ -19,7 +19,7 @@ crew_status crew_wait_for(crew_wait *wait);
 crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_duration deadline,
                               crew_blocked *blocked);
 
-/* Takes what crew_unlist_blocked has left in `offer`, which may be NULL, and runs it if it can. */
-void crew_take_offer(crew_node *offer);
+/* Takes what crew_unlist_blocked has left in `offer`, if anything, and runs it if it can. */
+void crew_take_offer(crew_offer offer);
 
 #endif

@@ -20,8 +20,8 @@ typedef struct crew_wait_ops {
 typedef struct crew_watch {
     crew_listener listener;
     crew_wait *wait;
-    crew_node *node; /* pinned */
-    crew_link link;  /* this and the next are under the wait's lock */
+    crew_node *node;
+    crew_link link; /* this and the next are under the wait's lock */
     bool has_changed;
     atomic_bool is_silent; /* the waiter can do nothing about the node, so no change wakes it */
     unsigned pauses;       /* how often the waiter has left the node to a free thread */
@@ -34,6 +34,7 @@ struct crew_wait {
     const crew_wait_ops *ops;
     crew_duration deadline;
     bool helps;
+    bool may_fail;           /* is_over heeds needs_itself */
     bool is_reluctant;       /* it leaves a task to a free thread if there is one */
     crew_parking parking;    /* its cause and object */
     crew_host *awaited_host; /* if it waits for all the tasks of one */

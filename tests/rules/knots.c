@@ -184,7 +184,7 @@ TEST(a_knot_is_untied_on_top_of_a_task_that_nothing_can_wait_for)
     close_both();
 }
 
-TEST(or_else_on_top_of_a_task_of_another_executor)
+TEST(or_else_with_a_child_rather_than_a_task_from_outside)
 {
     open_pool(crew_single());
     other = create_pool(crew_single());
