@@ -17,10 +17,14 @@
 #include "os/floating_point.h"
 #include "os/races.h"
 
-/* ---- clock.c, tick.c and relax.c ---- */
+/* ---- clock.c, tick.c and processor.c ---- */
 
 /* Monotonic nanoseconds, never negative. */
 crew_duration crew_os_now(void);
+
+/* A cheaper time, for estimates only. It is never negative, but may run up to twice too fast or too
+ * slow, and may jump either way when the thread moves to another CPU. */
+crew_duration crew_os_rough_now(void);
 
 /* A number that changes every few milliseconds. It is cheap enough to read after each task. */
 uint32_t crew_os_tick(void);

@@ -14,10 +14,11 @@
 #include "parallel/job.h"
 #include "parallel/pace.h"
 
-/* How long the rest of a loop must take for a helper to pay, if it is awake and if it is not. The
- * second is ten times what a wake costs the caller, in case the helper comes too late. */
-#define WORTH_SHARING (4 * CREW_MICROSECOND)
-#define WORTH_WAKING (32 * CREW_MICROSECOND)
+/* How long the rest of a loop must take for a helper to pay. The second is ten times what a wake
+ * costs the caller, in case the helper comes too late. */
+static const crew_duration worth_sharing[] = {[CREW_HELP_IS_AWAKE] = 4 * CREW_MICROSECOND,
+                                              [CREW_HELP_IS_ASLEEP] = 32 * CREW_MICROSECOND,
+                                              [CREW_HELP_SHARES_THE_CPU] = 500 * CREW_MICROSECOND};
 
 enum { BLOCKS_PER_LOOK = 4 };
 
@@ -78,7 +79,7 @@ static size_t run_blocks(const parallel_loop *loop, block_range range, crew_dura
                       begin + crew_min(options->grain, options->count - begin));
         if (++range.begin % BLOCKS_PER_LOOK == 0 && crew_os_tick() != tick) {
             tick = crew_os_tick();
-            if (crew_os_now() - start > 2 * CREW_LONGEST_RANGE)
+            if (crew_os_rough_now() - start > 2 * CREW_LONGEST_RANGE)
                 return range.begin;
         }
     } while (range.begin < range.end && !crew_job_is_stopped(&loop->job));
@@ -178,7 +179,7 @@ static void run_loop_piece(void *arg)
     crew_happens_after(slot_is_taken);
     loop_share *own = &loop->shares[loop->options->in_order ? 0 : piece->slot];
     crew_pace pace = loop->pace;
-    pace.start = crew_os_now();
+    pace.start = crew_os_rough_now();
     bool yields = false;
     uint32_t random = piece->slot * UINT32_C(0x9e3779b9);
     while (!yields && !crew_job_is_stopped(&loop->job)) {
@@ -249,8 +250,8 @@ static bool is_worth_sharing(const parallel_loop *loop, size_t noted)
 {
     size_t left = loop->blocks - loop->done_alone;
     crew_duration forecast = crew_pace_forecast(&loop->pace, noted, left);
-    return forecast >= WORTH_SHARING && left > 1 &&
-           (forecast >= WORTH_WAKING || !crew_invitation_is_dear(loop->executor));
+    return forecast >= worth_sharing[CREW_HELP_IS_AWAKE] && left > 1 &&
+           forecast >= worth_sharing[crew_cost_of_help(loop->executor)];
 }
 
 static void run_loop_alone(void *arg)
@@ -260,7 +261,7 @@ static void run_loop_alone(void *arg)
         run_blocks(loop, (block_range){0, loop->done_alone = loop->blocks}, CREW_FOREVER);
         return;
     }
-    loop->pace.start = crew_os_now();
+    loop->pace.start = crew_os_rough_now();
     for (;;) {
         block_range range = {loop->done_alone, loop->blocks};
         size_t blocks =

@@ -77,8 +77,8 @@ static inline size_t crew_scale_blocks(size_t blocks, crew_duration wanted, crew
 /* A range of this many blocks has just ended. */
 static inline void crew_pace_note(crew_pace *pace, size_t blocks)
 {
-    crew_duration now = crew_os_now();
-    crew_duration taken = now - pace->start + 1;
+    crew_duration now = crew_os_rough_now();
+    crew_duration taken = crew_min(crew_max(now - pace->start, 0), CREW_SECOND) + 1;
     pace->start = now;
     pace->blocks += blocks;
     pace->taken += taken;

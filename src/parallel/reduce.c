@@ -107,8 +107,9 @@ static void reduce_by_slot(running_reduction *reduction)
 static void reduce_by_leaf(running_reduction *reduction)
 {
     size_t count = reduction->options.count;
-    size_t long_count =
-        crew_invitation_is_dear(reduction->executor) ? WORTH_WAKING_FOR : WORTH_SHARING_AT;
+    size_t long_count = crew_cost_of_help(reduction->executor) == CREW_HELP_IS_AWAKE
+                            ? WORTH_SHARING_AT
+                            : WORTH_WAKING_FOR;
     bool shares_at_once = crew_has_few_blocks(count, reduction->width) || count >= long_count;
     while (reduction->first_leaf < reduction->leaves && reduction->status == CREW_OK) {
         size_t free_cells = reduction->cell_count - (reduction->first_leaf > 0);

@@ -21,12 +21,16 @@ unsigned crew_parallel_width(crew_executor *executor)
 
 /* A pool that is set to spin has asked for threads that stay awake, so one wake serves many calls.
  */
-bool crew_invitation_is_dear(const crew_executor *executor)
+crew_help_cost crew_cost_of_help(const crew_executor *executor)
 {
     while (executor->host.parent)
         executor = crew_parent_of(executor);
-    return crew_load(&executor->idle_state, relaxed) == 0 &&
-           !(executor->kind->has_own_threads && crew_pool_of(executor)->config.spin > 0);
+    const crew_pool *pool = executor->kind->has_own_threads ? crew_pool_of(executor) : NULL;
+    if (pool && pool->cpus == 1 && pool->config.cpu_count == 0)
+        return CREW_HELP_SHARES_THE_CPU;
+    bool is_awake =
+        crew_load(&executor->idle_state, relaxed) != 0 || (pool && pool->config.spin > 0);
+    return is_awake ? CREW_HELP_IS_AWAKE : CREW_HELP_IS_ASLEEP;
 }
 
 void crew_team_open(crew_team *team, crew_executor *executor,

@@ -57,8 +57,13 @@ static inline unsigned crew_width_of(const crew_executor *executor)
     return crew_max(width, 1);
 }
 
-/* Whether an invitation would have to wake a thread, which costs the caller microseconds. */
-bool crew_invitation_is_dear(const crew_executor *executor);
+typedef enum crew_help_cost {
+    CREW_HELP_IS_AWAKE,
+    CREW_HELP_IS_ASLEEP,     /* waking it costs the caller microseconds */
+    CREW_HELP_SHARES_THE_CPU /* the process has only one, so it gains only if the pieces block */
+} crew_help_cost;
+
+crew_help_cost crew_cost_of_help(const crew_executor *executor);
 
 /* `answer` is the invitation's function. It must call crew_team_enter, and then crew_team_leave. */
 void crew_team_open(crew_team *team, crew_executor *executor,

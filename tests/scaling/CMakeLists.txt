@@ -11,7 +11,7 @@ if(NOT CREW_DECLARES_MAKECONTEXT OR NOT CREW_CAN_HOOK_ACCESSES OR CMAKE_CROSSCOM
 endif()
 
 set(library ${CREW_SOURCES})
-list(FILTER library EXCLUDE REGEX "/src/os/([a-z]+/.*|relax\\.c)$")
+list(FILTER library EXCLUDE REGEX "/src/os/([a-z]+/.*|processor\\.c)$")
 add_library(crew_hooked OBJECT ${library})
 crew_library_options(crew_hooked)
 target_compile_definitions(crew_hooked PUBLIC CREW_OS_STEPPED)

@@ -104,6 +104,11 @@ uint32_t crew_os_tick(void)
     return (uint32_t)(machine.clocks[machine.running] / TICK_TIME);
 }
 
+crew_duration crew_os_rough_now(void)
+{
+    return crew_os_now();
+}
+
 void crew_os_relax(void)
 {
     spend(RELAX_TIME);

@@ -8,7 +8,7 @@ if(NOT CREW_DECLARES_MAKECONTEXT OR CMAKE_C_FLAGS MATCHES "sanitize=thread")
 endif()
 
 set(library ${CREW_SOURCES})
-list(FILTER library EXCLUDE REGEX "/src/os/([a-z]+/.*|relax\\.c)$")
+list(FILTER library EXCLUDE REGEX "/src/os/([a-z]+/.*|processor\\.c)$")
 add_library(crew_stepped OBJECT ${library})
 crew_library_options(crew_stepped)
 target_compile_definitions(crew_stepped PUBLIC CREW_OS_STEPPED

@@ -3,6 +3,7 @@
 #include "support/seam.h"
 
 WRAP(now);
+WRAP(rough_now);
 WRAP(tick);
 WRAP(relax);
 WRAP(yield);
@@ -117,6 +118,12 @@ crew_duration crew_os_now(void)
 {
     readings++;
     return now();
+}
+
+crew_duration crew_os_rough_now(void)
+{
+    readings++;
+    return is_virtual ? now() : real_rough_now();
 }
 
 uint32_t crew_os_tick(void)

@@ -231,6 +231,11 @@ uint32_t crew_os_tick(void)
     return (uint32_t)(machine.now / (64 * CREW_MICROSECOND));
 }
 
+crew_duration crew_os_rough_now(void)
+{
+    return crew_os_now();
+}
+
 void crew_os_relax(void)
 {
     pass_time(machine.relax_time);
