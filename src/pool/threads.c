@@ -3,6 +3,7 @@
 #include "executor/finally.h"
 #include "executor/review.h"
 #include "pool/pool.h"
+#include "queue/slab_cache.h"
 
 void crew_pool_thread_begin(crew_pool_thread *thread, const char *name_suffix)
 {
@@ -29,6 +30,7 @@ void crew_pool_thread_end(void *thread)
     bool falls_idle = pool->threads == 0 && !(crew_flags(executor) & CREW_SHUT);
     crew_mutex_unlock(&executor->mutex);
     (falls_idle ? crew_slab_trim : crew_slab_flush)();
+    crew_end_slab_decay();
     crew_mutex_lock(&executor->mutex);
     while (pool->last_to_exit) {
         crew_pool_thread *previous = pool->last_to_exit;

@@ -3,32 +3,32 @@
 #include "os/lock.h"
 #include "os/number.h"
 #include "queue/list.h"
+#include "queue/slab_cache.h"
 
 #include <string.h>
-
-#ifndef CREW_SLAB_SIZE
-#define CREW_SLAB_SIZE (64 * 1024)
-#endif
 
 #ifndef CREW_SLAB_STRIPES
 #define CREW_SLAB_STRIPES 64
 #endif
 
 /* An origin is the object's distance from the start of its slab in lines, or FROM_MALLOC. */
-enum { SLAB_LINE = 64, FROM_MALLOC = 0 };
+enum { SLAB_LINE = 64, SLAB_LINES = CREW_SLAB_SIZE / SLAB_LINE, FROM_MALLOC = 0 };
 
 enum { SIZE_CLASSES = 6, LARGE_CLASS = SIZE_CLASSES - 1 };
 
-enum { MOST_UNUSED_SLABS = 10 };
+#define LINES_PREFETCHED 4U
 
 typedef struct free_object {
     struct free_object *next;
 } free_object;
 
+/* The objects of a slab that have never been used are on no chain. They end the slab, and stay
+ * together in one magazine. */
 typedef struct magazine {
     struct slab *slab;
     free_object *first, *last;
-    unsigned count;
+    uint16_t count; /* of both kinds */
+    uint16_t fresh; /* the origin of the first that is unused, or 0 */
 } magazine;
 
 typedef struct slab {
@@ -37,13 +37,12 @@ typedef struct slab {
     uint16_t capacity, generation, size_class;
 } slab;
 
-_Static_assert(CREW_SLAB_SIZE / SLAB_LINE <= 1 << CREW_ORIGIN_BITS, "an origin does not fit");
+_Static_assert(SLAB_LINES <= 1 << CREW_ORIGIN_BITS, "an origin does not fit");
 _Static_assert(sizeof(slab) <= SLAB_LINE, "objects start on the second line of a slab");
 
 typedef struct slab_depot {
     _Alignas(CREW_CACHE_LINE) crew_static_lock lock;
     crew_link slabs;
-    unsigned count; /* kept only for the unused ones */
 } slab_depot;
 
 /* Threads share these by their numbers. Thread-local ones would save an atomic operation, but no
@@ -54,21 +53,12 @@ typedef struct slab_stripe {
 } slab_stripe;
 
 static slab_depot slab_depots[SIZE_CLASSES]; /* slabs that are in use, and have holes */
-static slab_depot unused_slabs;              /* of any class */
 static slab_stripe slab_stripes[CREW_SLAB_STRIPES];
-static atomic_size_t slab_users;
-
-static bool slabs_are_open(void)
-{
-    return crew_load(&slab_users, relaxed) > 0;
-}
 
 static slab_depot *lock_depot(slab_depot *depot)
 {
-    if (crew_lock_static(&depot->lock)) {
+    if (crew_lock_static(&depot->lock))
         crew_list_init(&depot->slabs);
-        depot->count = 0;
-    }
     return depot;
 }
 
@@ -83,40 +73,14 @@ static inline slab_stripe *lock_slab_stripe(unsigned number)
 /* `from` is not empty. `to` is, or belongs to the same slab. */
 static inline void pour_magazine(magazine *to, magazine from)
 {
-    from.last->next = to->first;
-    *to = (magazine){from.slab, from.first, to->count > 0 ? to->last : from.last,
-                     to->count + from.count};
-}
-
-static void keep_or_unmap(slab *unused)
-{
-    slab_depot *depot = lock_depot(&unused_slabs);
-    bool keeps = depot->count < MOST_UNUSED_SLABS && slabs_are_open();
-    if (keeps) {
-        crew_list_prepend(&depot->slabs, &unused->in_depot);
-        depot->count++;
+    if (from.first) {
+        from.last->next = to->first;
+        to->last = to->first ? to->last : from.last;
+        to->first = from.first;
     }
-    crew_unlock_static(&depot->lock);
-    if (!keeps)
-        crew_os_unmap(unused, CREW_SLAB_SIZE);
-}
-
-/* The newest of this class, or else the oldest, or NULL. */
-static slab *take_unused_slab(unsigned size_class)
-{
-    slab *found = NULL;
-    slab_depot *depot = lock_depot(&unused_slabs);
-    crew_for_each_link (link, &depot->slabs) {
-        found = crew_container_of(link, slab, in_depot);
-        if (found->size_class == size_class)
-            break;
-    }
-    if (found) {
-        crew_list_remove(&found->in_depot);
-        depot->count--;
-    }
-    crew_unlock_static(&depot->lock);
-    return found;
+    to->slab = from.slab;
+    to->count = (uint16_t)(to->count + from.count);
+    to->fresh |= from.fresh;
 }
 
 static void return_to_depot(magazine returned)
@@ -133,7 +97,7 @@ static void return_to_depot(magazine returned)
         crew_list_prepend(&depot->slabs, &owner->in_depot);
     crew_unlock_static(&depot->lock);
     if (is_unused)
-        keep_or_unmap(owner);
+        crew_give_back_slab(owner);
 }
 
 static magazine take_free_objects(slab *from)
@@ -156,30 +120,22 @@ static magazine take_from_depot(unsigned size_class)
     return taken;
 }
 
-static magazine cut_slab(slab *blank, unsigned size_class)
+static unsigned lines_of_class(unsigned size_class)
 {
-    magazine all = {0};
-    size_t size = size_class == LARGE_CLASS ? CREW_LARGE_OBJECT : (size_class + 1) * SLAB_LINE;
-    *blank = (slab){.capacity = (uint16_t)((CREW_SLAB_SIZE - SLAB_LINE) / size),
-                    .generation = crew_os_generation,
-                    .size_class = (uint16_t)size_class};
-    crew_list_init(&blank->in_depot);
-    for (size_t i = blank->capacity; i-- > 0;) {
-        free_object *object = (free_object *)(void *)((char *)blank + SLAB_LINE + i * size);
-        pour_magazine(&all, (magazine){blank, object, object, 1});
-    }
-    return all;
+    return size_class == LARGE_CLASS ? (CREW_LARGE_OBJECT - 1) / SLAB_LINE + 1 : size_class + 1;
 }
 
 /* Returns no objects if memory has run out. */
 static magazine take_whole_slab(unsigned size_class)
 {
-    slab *found = take_unused_slab(size_class);
-    if (found && found->size_class == size_class)
-        return take_free_objects(found);
+    slab *found = crew_take_slab();
     if (!found)
-        found = crew_os_map(CREW_SLAB_SIZE);
-    return found ? cut_slab(found, size_class) : (magazine){0};
+        return (magazine){0};
+    *found = (slab){.capacity = (uint16_t)((SLAB_LINES - 1) / lines_of_class(size_class)),
+                    .generation = crew_os_generation,
+                    .size_class = (uint16_t)size_class};
+    crew_list_init(&found->in_depot);
+    return (magazine){found, .count = found->capacity, .fresh = 1};
 }
 
 /* Puts objects into the calling thread's magazine, in place of any of another slab. */
@@ -188,7 +144,7 @@ CREW_IN_LINE void keep_objects(magazine objects)
     slab_stripe *stripe = lock_slab_stripe(crew_thread_number());
     magazine *own = &stripe->magazines[objects.slab->size_class];
     magazine displaced = objects;
-    if (crew_likely(slabs_are_open())) {
+    if (crew_likely(crew_slabs_are_open())) {
         displaced = own->slab == objects.slab ? (magazine){0} : *own;
         if (displaced.count > 0)
             *own = (magazine){0};
@@ -199,16 +155,23 @@ CREW_IN_LINE void keep_objects(magazine objects)
         return_to_depot(displaced);
 }
 
-static inline void *take_object(magazine *from, crew_origin *origin)
+static inline void *take_object(magazine *from, unsigned size_class, crew_origin *origin)
 {
-    free_object *object = from->first;
-    if (!object)
+    if (from->count == 0)
         return NULL;
-    from->first = object->next;
     from->count--;
-    crew_prefetch(from->first);
-    *origin = (crew_origin)(((char *)object - (char *)from->slab) / SLAB_LINE);
-    return object;
+    free_object *object = from->first;
+    if (object) {
+        crew_prefetch(from->first = object->next);
+        *origin = (crew_origin)(((char *)object - (char *)from->slab) / SLAB_LINE);
+        return object;
+    }
+    unsigned lines = lines_of_class(size_class);
+    char *fresh = (char *)from->slab + (size_t)(*origin = from->fresh) * SLAB_LINE;
+    from->fresh = (crew_origin)(from->count > 0 ? from->fresh + lines : 0);
+    for (unsigned i = 0; from->count > 0 && i < crew_min(lines, LINES_PREFETCHED); i++)
+        crew_prefetch(fresh + (size_t)(lines + i) * SLAB_LINE);
+    return fresh;
 }
 
 CREW_OUT_OF_LINE static void *refill_and_allocate(unsigned size_class, crew_origin *origin)
@@ -216,7 +179,7 @@ CREW_OUT_OF_LINE static void *refill_and_allocate(unsigned size_class, crew_orig
     magazine found = take_from_depot(size_class);
     if (found.count == 0)
         found = take_whole_slab(size_class);
-    void *object = take_object(&found, origin);
+    void *object = take_object(&found, size_class, origin);
     if (found.count > 0)
         keep_objects(found);
     return object;
@@ -225,13 +188,13 @@ CREW_OUT_OF_LINE static void *refill_and_allocate(unsigned size_class, crew_orig
 void *crew_slab_allocate(size_t size, crew_origin *origin)
 {
     crew_assert(size <= CREW_LARGE_OBJECT);
-    if (crew_unlikely(!slabs_are_open())) {
+    if (crew_unlikely(!crew_slabs_are_open())) {
         *origin = FROM_MALLOC;
         return crew_os_allocate(size);
     }
     unsigned size_class = (unsigned)crew_min((size - 1) / SLAB_LINE, LARGE_CLASS);
     slab_stripe *stripe = lock_slab_stripe(crew_thread_number());
-    void *object = take_object(&stripe->magazines[size_class], origin);
+    void *object = take_object(&stripe->magazines[size_class], size_class, origin);
     crew_unlock_static(&stripe->lock);
     return crew_likely(object) ? object : refill_and_allocate(size_class, origin);
 }
@@ -242,7 +205,7 @@ void crew_slab_free(void *object, crew_origin origin)
     if (crew_unlikely(origin == FROM_MALLOC))
         crew_os_free(object);
     else if (crew_likely(owner->generation == crew_os_generation))
-        keep_objects((magazine){owner, object, object, 1});
+        keep_objects((magazine){owner, object, object, .count = 1});
 }
 
 static void flush_slab_stripe(unsigned number)
@@ -272,20 +235,19 @@ void crew_slab_trim(void)
 {
     for (unsigned number = 0; number < CREW_SLAB_STRIPES; number++)
         flush_slab_stripe(number);
-    for (slab *unused; (unused = take_unused_slab(0));)
-        crew_os_unmap(unused, CREW_SLAB_SIZE);
+    crew_unmap_unused_slabs();
 }
 
 void crew_slab_open(void)
 {
     if (may_recycle())
-        crew_fetch_add(&slab_users, 1, relaxed);
+        crew_fetch_add(&crew_slab_users, 1, relaxed);
 }
 
 /* Whoever takes one of the locks after this does sees that the slabs are closed. */
 void crew_slab_close(void)
 {
-    if (!may_recycle() || crew_fetch_sub(&slab_users, 1, relaxed) > 1)
+    if (!may_recycle() || crew_fetch_sub(&crew_slab_users, 1, relaxed) > 1)
         return;
     crew_slab_trim();
 }

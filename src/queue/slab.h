@@ -1,6 +1,6 @@
 /* The memory of tasks and queues, which comes and goes in bursts.
  *
- * Objects are cut from slabs that are mapped from the system. A slab is unmapped with its last
+ * Objects are cut from slabs that are mapped from the system. A slab is given up with its last
  * object, which malloc could not promise, since the program's own data shares its heap.
  *
  * Each thread allocates and frees through a magazine: a chain of free objects, all of one slab. So
@@ -27,7 +27,8 @@ void crew_slab_free(void *object, crew_origin origin);
 /* Empties the calling thread's magazines, when its work is over for now. */
 void crew_slab_flush(void);
 
-/* The same for every thread, those that have exited included. It also unmaps the unused slabs. */
+/* crew_slab_flush for every thread, those that have exited included. It also unmaps the unused
+ * slabs. */
 void crew_slab_trim(void);
 
 /* Slabs are used, and free memory is kept, only between an open and its close. These nest. */

@@ -27,6 +27,7 @@ REAL_TIME_TEST(tasks_through_one_pool)
     crew_stats stats = stats_of(pool);
     assert_true(runs == count && stats.accepted == count && stats.succeeded == count);
     assert_int_equal(stats.active + stats.queued, 0);
+    advance(CACHE_DECAY);
     expect_range(live_bytes(), 0, SMALL_CACHE);
     print_message("%" PRIu64 " tasks ran in order in %.0f s, and left %zu bytes in use\n", runs,
                   (double)elapsed() / SECOND, live_bytes());

@@ -31,4 +31,7 @@ size_t live_bytes(void);
 /* More than the library's caches hold, and far less than a leak in a long loop comes to. */
 #define SMALL_CACHE ((size_t)1024 * 1024)
 
+/* How long after a burst they may hold more. */
+#define CACHE_DECAY (100 * CREW_MILLISECOND)
+
 #endif

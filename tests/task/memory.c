@@ -36,6 +36,7 @@ TEST(bursts_fill_the_holes_between_long_lived_futures)
             burst[i] = NULL;
         }
         release_burst(NULL);
+        advance(CACHE_DECAY);
         if (round == 0)
             after_first = live_bytes() + SMALL_CACHE / 4;
         expect_range(live_bytes(), 0, after_first + round * BURST / SPACING * BYTES_PER_SURVIVOR);
@@ -54,6 +55,7 @@ TEST(a_burst_that_is_released_in_no_order_is_given_back)
         expect_ok(crew_post(pool, do_nothing, NULL));
     expect_ok(crew_resume(pool));
     expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+    advance(CACHE_DECAY);
     size_t kept_by_the_queue = live_bytes();
 
     for (size_t i = 0; i < TOTAL; i++)
@@ -61,8 +63,54 @@ TEST(a_burst_that_is_released_in_no_order_is_given_back)
     expect_ok(crew_wait_idle(pool, CREW_FOREVER));
     for (size_t i = 0; i < TOTAL; i++)
         crew_future_release(futures[i * STEP % TOTAL]);
+    advance(CACHE_DECAY);
     expect_range(live_bytes(), 0, kept_by_the_queue + SMALL_CACHE);
     close_pool();
+}
+
+/* Each is about 3 MiB. It returns with the last one in the cache. */
+static void repeat_bursts(size_t *allocations_of_the_last)
+{
+    static crew_future *futures[6 * BURST];
+    for (int round = 0; round < 20; round++) {
+        size_t before = allocations.calls;
+        expect_ok(crew_pause(pool));
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            expect_ok(crew_submit(pool, TASK(.run = do_nothing), &futures[i]));
+        expect_ok(crew_resume(pool));
+        advance(5 * MS);
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            crew_future_release(futures[i]);
+        *allocations_of_the_last = allocations.calls - before;
+    }
+}
+
+TEST(bursts_in_a_row_share_their_memory_which_goes_back_soon_after_the_last)
+{
+    if (SANITIZED) {
+        skip_because("a sanitizer gets every object from malloc");
+        return;
+    }
+    open_pool(crew_fixed(2));
+    size_t allocated;
+    repeat_bursts(&allocated);
+    expect_range(allocated, 0, 0);
+    advance(CACHE_DECAY);
+    expect_range(live_bytes(), 0, SMALL_CACHE);
+    advance(CACHE_DECAY);
+    expect_half_an_hour_of_quiet();
+    close_pool();
+}
+
+TEST(or_when_the_workers_exit_though_another_pool_lives_on)
+{
+    crew_executor *other = create_pool(crew_single());
+    open_pool(crew_single());
+    size_t allocated;
+    repeat_bursts(&allocated);
+    close_pool();
+    expect_range(live_bytes(), 0, SMALL_CACHE);
+    expect_ok(crew_destroy(other));
 }
 
 TEST(nothing_is_left_after_destroy_and_release_in_either_order_on_any_thread)

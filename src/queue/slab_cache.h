@@ -1,0 +1,36 @@
+/* Where slabs come from and go to: the system, by way of a cache.
+ *
+ * Mapping a slab and faulting it in costs more than the tasks that it holds, if they are short. So
+ * while bursts follow each other, the cache is large. It is so only for as long as some thread has
+ * been told to call crew_decay_slabs again, which is what makes it small once they stop.
+ */
+#ifndef CREW_QUEUE_SLAB_CACHE_H
+#define CREW_QUEUE_SLAB_CACHE_H
+
+#include "os/os.h"
+
+#ifndef CREW_SLAB_SIZE
+#define CREW_SLAB_SIZE (64 * 1024)
+#endif
+
+#define CREW_DECAY_PERIOD (20 * CREW_MILLISECOND)
+
+/* See crew_slab_open. Without any, nothing is cached. */
+extern atomic_size_t crew_slab_users;
+
+static inline bool crew_slabs_are_open(void)
+{
+    return crew_load(&crew_slab_users, relaxed) > 0;
+}
+
+/* Any of these may map or unmap memory, so hold no lock. The first returns NULL if it cannot. */
+void *crew_take_slab(void);
+void crew_give_back_slab(void *memory);
+void crew_unmap_unused_slabs(void);
+
+/* For a worker that is about to sleep. If it returns true, the worker must call it again before its
+ * next sleep, or after a period or more of this one, or else call the second as it exits. */
+bool crew_decay_slabs(void);
+void crew_end_slab_decay(void);
+
+#endif
