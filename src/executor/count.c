@@ -37,12 +37,19 @@ CREW_OUT_OF_LINE static void follow_up_settling(crew_executor *executor, bool co
     crew_call_and_release(may_withdraw ? wake_and_review : crew_review_if_watched, executor);
 }
 
+static void count_lanes_continuation(crew_stripe *stripe)
+{
+    crew_spin_lock(&stripe->lock);
+    crew_stripe_count(stripe, CREW_COUNT_CONTINUATION, CREW_TASK_SUCCEEDED);
+    crew_spin_unlock(&stripe->lock);
+}
+
 static void count_on_own_stripe(crew_executor *executor, unsigned events, crew_ending ending)
 {
     crew_stripe *stripe = crew_own_stripe(executor);
     if (events & CREW_COUNT_CONTINUATION)
-        for (crew_executor *each = executor; each; each = crew_parent_of(each))
-            crew_fetch_add(&crew_own_stripe(each)->continuations_ended, 1, release);
+        for (crew_executor *each = executor; (each = crew_parent_of(each));)
+            count_lanes_continuation(crew_own_stripe(each));
 
     crew_spin_lock(&stripe->lock);
     crew_stripe_count(stripe, events, ending);

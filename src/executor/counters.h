@@ -17,7 +17,7 @@ typedef struct crew_stripe {
     _Atomic uint64_t freed, settled;
     _Atomic uint64_t accepted, entered; /* as on a shard, for tasks that are not queued */
     _Atomic uint64_t endings[CREW_ENDINGS];
-    _Atomic uint64_t continuations_ended; /* those of its lanes included; this one needs no lock */
+    _Atomic uint64_t continuations_ended; /* those of its lanes included */
 } crew_stripe;
 
 #define crew_for_each_stripe(stripe, executor)                                                     \
@@ -37,6 +37,8 @@ CREW_IN_LINE void crew_stripe_count(crew_stripe *stripe, unsigned events, crew_e
         crew_count(&stripe->completed, 1);
         return;
     }
+    if (events & CREW_COUNT_CONTINUATION)
+        crew_count(&stripe->continuations_ended, 1);
     if (events & CREW_COUNT_ACCEPT)
         crew_count(&stripe->accepted, 1);
     if (events & CREW_COUNT_ENTER)
