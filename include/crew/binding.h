@@ -34,6 +34,14 @@ typedef void crew_dispose_fn(const crew_outcome *outcome);
  */
 CREW_API crew_status crew_future_detach(crew_future *future, crew_dispose_fn *dispose);
 
+/** crew_group_wait with CREW_FOREVER, for a destructor whose stack the members may be using.
+ *
+ * If one wait of several must fail for want of threads, it is never this one.
+ *
+ * Returns CREW_DEADLOCK only if a member cannot end before the calling task does.
+ */
+CREW_API crew_status crew_group_outlast(crew_group *group);
+
 /** Calls body(arg). If that ends the thread, calls rescue(arg) on it while its stack is still
  * whole.
  *

@@ -117,6 +117,7 @@ typedef struct join_frame {
     crew_inputs inputs;
     chain_verdict verdict; /* the most hopeful of its inputs' */
     crew_node *witness;    /* the last input with that verdict, or NULL */
+    bool borrows_witness;  /* it has no pin of its own on that */
     bool has_a_hanging_input;
     bool has_a_lasting_input; /* one that hangs, and that this search will not end */
     bool is_decided;          /* by an input that has yet to tell it */
@@ -214,6 +215,25 @@ static chain_verdict judge_link(chain_search *search, crew_node *link, join_fram
     return CHAIN_UNJUDGED;
 }
 
+static void drop_witness(const join_frame *frame)
+{
+    if (frame->witness && !frame->borrows_witness)
+        crew_node_lock_and_unpin(frame->witness);
+}
+
+/* Any number of nested joins can share an input, and would overflow its pins. Only outer frames can
+ * have made very many, and they outlast this one. */
+static void take_witness(join_frame *frame, crew_node *input)
+{
+    drop_witness(frame);
+    frame->witness = input;
+    crew_node_lock(input);
+    frame->borrows_witness = input->pins > UINT16_MAX / 2;
+    if (frame->borrows_witness)
+        crew_node_unpin(input);
+    crew_node_unlock(input);
+}
+
 /* Takes over the pin of an input that has been judged. One that this search is going to cancel
  * itself gives no hope, or a graph would take one search for each of its levels. */
 static void note_input_verdict(join_frame *frame, crew_node *input, chain_verdict verdict)
@@ -223,13 +243,11 @@ static void note_input_verdict(join_frame *frame, crew_node *input, chain_verdic
     if (verdict == CHAIN_HANGS_BEHIND_OURS && crew_node_has(input, CREW_NODE_STOP))
         verdict = CHAIN_HANGS;
     if (frame->verdict == CHAIN_UNJUDGED || verdict <= frame->verdict) {
-        crew_node *displaced = frame->witness;
         frame->verdict = verdict;
-        frame->witness = input;
-        input = displaced;
-    }
-    if (input)
+        take_witness(frame, input);
+    } else {
         crew_node_lock_and_unpin(input);
+    }
 }
 
 /* Removes the top frame, and returns its link in *link, still pinned. */
@@ -248,8 +266,7 @@ static chain_verdict conclude_join(chain_search *search, join_frame **top, crew_
     keep_verdict(search, frame->join, verdict);
     crew_node_unpin(frame->join);
     crew_node_unlock(frame->join);
-    if (frame->witness)
-        crew_node_lock_and_unpin(frame->witness);
+    drop_witness(frame);
     crew_close_inputs(&frame->inputs);
     *link = frame->link;
     *top = frame->outer;

@@ -51,7 +51,8 @@ CREW_OUT_OF_LINE static crew_status await_future(crew_node *node, crew_duration 
     static const crew_wait_ops ops = {is_future_ready, need_the_task, subscribe_to_future,
                                       finish_future_wait, true};
     future_wait self = {{&ops, crew_deadline(timeout), .helps = timeout == CREW_FOREVER,
-                         .may_fail = true, .parking = {.cause = CREW_FOR_FUTURE, .object = node}},
+                         .failure = CREW_MAY_FAIL,
+                         .parking = {.cause = CREW_FOR_FUTURE, .object = node}},
                         .node = node};
     crew_status status = crew_wait_for(&self.wait);
     return self.wait.needs_itself ? CREW_DEADLOCK : status;

@@ -1,4 +1,6 @@
 /* Creating, waiting for, cancelling and releasing a group. */
+#include <crew/binding.h>
+
 #include "os/deadline.h"
 #include "os/sized.h"
 #include "task/cursor.h"
@@ -61,18 +63,18 @@ static bool is_called_by_member_of(const crew_group *group)
     return scope && scope->node && crew_node_group(scope->node) == group;
 }
 
-crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
-                                  crew_outcome *outcome, size_t size)
+static crew_status await_group(crew_group *group, crew_duration timeout, crew_failure failure,
+                               crew_outcome *outcome)
 {
     crew_status status = crew_check_group(group);
     if (status != CREW_OK)
         return status;
-    if (timeout_ns == CREW_FOREVER && is_called_by_member_of(group))
+    if (timeout == CREW_FOREVER && is_called_by_member_of(group))
         return CREW_DEADLOCK;
     static const crew_wait_ops ops = {has_group_been_empty, need_next_member, subscribe_to_group,
                                       finish_group_wait, true};
-    group_wait self = {{&ops, crew_deadline(timeout_ns), .helps = timeout_ns == CREW_FOREVER,
-                        .may_fail = true, .parking = {.cause = CREW_FOR_GROUP, .object = group}},
+    group_wait self = {{&ops, crew_deadline(timeout), .helps = timeout == CREW_FOREVER,
+                        .failure = failure, .parking = {.cause = CREW_FOR_GROUP, .object = group}},
                        group,
                        .emptyings = crew_load(&group->emptyings, relaxed)};
     crew_cursor_init(&self.cursor, &group->lock, &group->members);
@@ -81,9 +83,23 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
         return CREW_DEADLOCK;
     if (status == CREW_OK)
         crew_happens_after(group);
-    if (status == CREW_OK && outcome)
-        crew_copy_sized(outcome, size, &self.outcome, sizeof self.outcome);
+    *outcome = self.outcome;
     return status;
+}
+
+crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
+                                  crew_outcome *outcome, size_t size)
+{
+    crew_outcome result;
+    crew_status status = await_group(group, timeout_ns, CREW_MAY_FAIL_LAST, &result);
+    if (status == CREW_OK && outcome)
+        crew_copy_sized(outcome, size, &result, sizeof result);
+    return status;
+}
+
+crew_status crew_group_outlast(crew_group *group)
+{
+    return await_group(group, CREW_FOREVER, CREW_MUST_NOT_FAIL, &(crew_outcome){0});
 }
 
 static void cancel_member(void *unused, crew_node *member)

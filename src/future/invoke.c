@@ -142,6 +142,21 @@ static crew_duration choose_if_full(const invocation *call)
                                                   : call->wait.deadline;
 }
 
+/* Returns whether the call has been cut short too early to cancel the task. */
+static bool listen_to_new_task(invocation *call)
+{
+    invoked_task *task = &call->invoked[call->submitted];
+    crew_spin_lock(&call->lock);
+    call->cancellable = ++call->submitted;
+    bool is_too_late = call->is_cut_short;
+    crew_spin_unlock(&call->lock);
+    if (!crew_node_listen_until_ready(task->future, &task->listener)) {
+        crew_outcome outcome = crew_node_outcome(task->future);
+        note_task_ended(&task->listener, &outcome);
+    }
+    return is_too_late;
+}
+
 static void submit_next_task(invocation *call)
 {
     invoked_task *task = &call->invoked[call->submitted];
@@ -157,18 +172,9 @@ static void submit_next_task(invocation *call)
     if (status != CREW_OK) {
         bool is_timed = call->wait.deadline != CREW_FOREVER;
         stop_invocation(call, is_timed && status == CREW_FULL ? CREW_TIMEOUT : status);
-        return;
-    }
-    crew_spin_lock(&call->lock);
-    call->cancellable = ++call->submitted;
-    bool is_too_late = call->is_cut_short;
-    crew_spin_unlock(&call->lock);
-    if (!crew_node_listen_until_ready(task->future, &task->listener)) {
-        crew_outcome outcome = crew_node_outcome(task->future);
-        note_task_ended(&task->listener, &outcome);
-    }
-    if (is_too_late)
+    } else if (listen_to_new_task(call)) {
         stop_invocation(call, CREW_OK);
+    }
 }
 
 static bool deliver_next_result(invocation *call)
@@ -293,11 +299,8 @@ static void collect_results(void *arg)
 static void rescue_invocation(void *arg)
 {
     invocation *call = arg;
-    if (call->submitted < call->count && call->invoked[call->submitted].future) {
-        crew_future_cancel(call->invoked[call->submitted].future); /* it died inside the submit */
-        crew_future_wait(call->invoked[call->submitted].future, CREW_FOREVER, NULL);
-        crew_future_release(call->invoked[call->submitted].future);
-    }
+    if (call->submitted < call->count && call->invoked[call->submitted].future)
+        listen_to_new_task(call); /* it died inside the submit */
     call->on_result = NULL;
     stop_and_collect(call, CREW_OK, false);
     release_invocation(call);

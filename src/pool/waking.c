@@ -138,7 +138,7 @@ static bool sleep_until_woken(crew_worker *worker)
     crew_pool *pool = worker->thread.pool;
     crew_executor *executor = &pool->executor;
     crew_duration idle_since = -1;
-    crew_duration until_decay = CREW_DECAY_PERIOD; /* doubles, since hundreds may be asleep */
+    crew_duration decay_pause = 0;
     crew_mutex_lock(&executor->mutex);
     crew_list_prepend(&pool->sleepers, &worker->among_sleepers);
     bool is_last = ++pool->sleeper_count == pool->threads;
@@ -161,11 +161,8 @@ static bool sleep_until_woken(crew_worker *worker)
         if (deadline == 0)
             return false;
         crew_slab_flush();
-        if (crew_decay_slabs()) {
-            crew_duration next_decay = crew_deadline(until_decay);
-            deadline = crew_min(deadline, next_decay);
-            until_decay = crew_after(until_decay, until_decay);
-        }
+        crew_duration next_decay = crew_decay_slabs(&decay_pause);
+        deadline = crew_min(deadline, next_decay);
         while (crew_load(&worker->order, relaxed) == CREW_SLEEP_ON &&
                crew_os_park(&worker->order, CREW_SLEEP_ON, deadline)) {
         }

@@ -1,5 +1,6 @@
 #include "queue/slab_cache.h"
 
+#include "os/deadline.h"
 #include "os/lock.h"
 
 enum { SMALL_CACHE = 10, LARGE_CACHE = 128 };
@@ -37,7 +38,7 @@ static bool has_had_burst(void)
     return crew_load(&slab_cache.misses, relaxed) > SMALL_CACHE;
 }
 
-/* Needs the lock, and a slab in the slab_cache. */
+/* Needs the lock, and a slab in the cache. */
 static unused_slab *pop_unused_slab(void)
 {
     unused_slab *memory = slab_cache.newest;
@@ -91,11 +92,12 @@ void crew_unmap_unused_slabs(void)
     shrink_slab_cache(0);
 }
 
-/* As many go as were not needed in a whole period. */
-bool crew_decay_slabs(void)
+/* As many go as were not needed in a whole period. Hundreds of workers may be asleep, so only the
+ * one that has begun the period is back at its end, and the others ever later. */
+crew_duration crew_decay_slabs(crew_duration *pause)
 {
     if (!crew_load(&slab_cache.is_large, relaxed) && !has_had_burst())
-        return false;
+        return CREW_FOREVER;
     crew_duration now = crew_os_now();
     unsigned count = LARGE_CACHE;
     lock_slab_cache();
@@ -105,10 +107,12 @@ bool crew_decay_slabs(void)
         crew_store(&slab_cache.misses, 0, relaxed);
         slab_cache.least_count = slab_cache.count;
         slab_cache.ends = now + CREW_DECAY_PERIOD;
+        *pause = 0;
     }
+    *pause = crew_max(crew_after(*pause, *pause), CREW_DECAY_PERIOD);
     bool is_large = crew_load(&slab_cache.is_large, relaxed);
     shrink_slab_cache(count);
-    return is_large;
+    return is_large ? crew_after(now, *pause) : CREW_FOREVER;
 }
 
 void crew_end_slab_decay(void)

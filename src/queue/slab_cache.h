@@ -28,9 +28,9 @@ void *crew_take_slab(void);
 void crew_give_back_slab(void *memory);
 void crew_unmap_unused_slabs(void);
 
-/* For a worker that is about to sleep. If it returns true, the worker must call it again before its
- * next sleep, or after a period or more of this one, or else call the second as it exits. */
-bool crew_decay_slabs(void);
+/* For a worker that is about to sleep. Returns when it must call this again, unless it sleeps anew
+ * before then, or calls the second as it exits. *pause is its own, and starts at zero. */
+crew_duration crew_decay_slabs(crew_duration *pause);
 void crew_end_slab_decay(void);
 
 #endif

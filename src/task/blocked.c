@@ -245,8 +245,9 @@ static bool is_in_knot(obstacle_search *search)
     return true;
 }
 
-/* Whether a task that ran on top of the thread's own could wait for one of those. */
-static bool can_be_awaited(const crew_blocked *thread)
+/* Whether a task that ran on top of the thread's own could wait for one of those. If its rank is
+ * given, it is trusted to wait only for lower ones. */
+static bool can_be_awaited(const crew_blocked *thread, const crew_rank *by)
 {
     bool is_awaitable = false;
     for (const crew_scope *scope = thread->scope; scope && !is_awaitable; scope = scope->outer) {
@@ -254,8 +255,10 @@ static bool can_be_awaited(const crew_blocked *thread)
         if (!node || node->traits.shape == CREW_TRANSIENT)
             continue;
         crew_node_lock(node);
-        is_awaitable =
-            crew_node_has(node, CREW_HELD_BY_USER) || node->listeners || crew_node_group(node);
+        bool is_higher =
+            by && crew_node_phase(node) < CREW_ENDING && crew_ranks_before(*by, crew_rank_of(node));
+        is_awaitable = !is_higher && (crew_node_has(node, CREW_HELD_BY_USER) || node->listeners ||
+                                      crew_node_group(node));
         crew_node_unlock(node);
     }
     return is_awaitable;
@@ -274,12 +277,17 @@ static bool help_what_is_needed(crew_blocked *waiter)
     return offer_to_one_held_up(waiter, true);
 }
 
-static bool cover_the_unawaitable(crew_blocked *waiter)
+static bool cover_safely(crew_blocked *waiter, const crew_rank *rank)
 {
     crew_blocked *helper = list_candidates(waiter);
-    while (helper && can_be_awaited(helper))
+    while (helper && can_be_awaited(helper, rank))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, true);
+}
+
+static bool cover_the_unawaitable(crew_blocked *waiter)
+{
+    return cover_safely(waiter, NULL);
 }
 
 static bool is_at_bottleneck(const crew_blocked *thread, const obstacle_search *knot)
@@ -288,15 +296,21 @@ static bool is_at_bottleneck(const crew_blocked *thread, const obstacle_search *
 }
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
- * the knot. So it waits for none of them, and every stack stays in order of rank. */
+ * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
+ * rate may be holding that one back, and its end is a better way out than a cover out of order. */
 static void cover_with_the_lowest_rank(const obstacle_search *knot)
 {
     crew_blocked *chosen = NULL;
     crew_rank lowest = {0};
+    bool is_one_held_back = false;
     crew_for_each_link (link, &blocked_threads.threads) {
         crew_blocked *waiter = blocked_at(link);
-        if (!is_at_bottleneck(waiter, knot) || !list_candidates(waiter))
+        if (!is_at_bottleneck(waiter, knot))
             continue;
+        if (!list_candidates(waiter)) {
+            is_one_held_back |= waiter->is_turned_away;
+            continue;
+        }
         if (hold_wanted_host(waiter) &&
             (!chosen || crew_ranks_before(crew_rank_of(waiter->node), lowest))) {
             chosen = waiter;
@@ -304,7 +318,9 @@ static void cover_with_the_lowest_rank(const obstacle_search *knot)
         }
         let_go_of_wanted_host(waiter);
     }
-    crew_blocked *helper = chosen ? list_candidates(chosen) : NULL;
+    if (!chosen || cover_safely(chosen, &lowest) || is_one_held_back)
+        return;
+    crew_blocked *helper = list_candidates(chosen);
     if (helper)
         offer_task(chosen, helper, true);
 }
@@ -326,30 +342,41 @@ static void untie_knot(crew_blocked *self)
 
 /* ---- Circles ---- */
 
+/* A group's members may be using its waiter's stack, so a wait for a future is the one to fail. */
+static bool is_better_victim(const crew_blocked *thread, const crew_blocked *victim)
+{
+    if (thread->failure == CREW_MUST_NOT_FAIL || !victim)
+        return thread->failure != CREW_MUST_NOT_FAIL;
+    return thread->failure != victim->failure ? thread->failure == CREW_MAY_FAIL
+                                              : thread->is_in_cover;
+}
+
 /* A cover that needs the task beneath it makes a circle where the program has none, so one of its
- * waits must fail. The last thread to park closes the circle, and so is part of it. */
-static void break_circle_through_cover(crew_blocked *self)
+ * waits must fail. The last thread to park closes the circle, and so is part of it. Returns whether
+ * it has broken one. */
+static bool break_circle_through_cover(crew_blocked *self)
 {
     obstacle_search search = start_search(self, 0);
     for_each_found (thread, search)
         add_holders(&search, thread);
     if (!search.is_circle)
-        return;
+        return false;
     bool has_cover = false;
     crew_blocked *victim = NULL;
     for_each_found (thread, search) {
         if (!is_held_up_by(thread, self))
             continue;
-        if (thread->is_reluctant) /* it may have another way on */
-            return;
+        if (thread->has_alternatives)
+            return false;
         has_cover |= thread->is_in_cover;
-        if (thread->may_fail && (!victim || thread->is_in_cover))
+        if (is_better_victim(thread, victim))
             victim = thread;
     }
-    if (has_cover && victim) {
-        victim->must_fail = true;
-        wake_blocked_thread(victim);
-    }
+    if (!has_cover || !victim)
+        return false;
+    victim->must_fail = true;
+    wake_blocked_thread(victim);
+    return true;
 }
 
 /* ---- The list ---- */
@@ -366,8 +393,8 @@ void crew_list_blocked(crew_blocked *self)
     self->scope->outermost->blocked = self;
     blocked_threads.wanting += self->wants_thread;
     blocked_threads.covering += self->is_in_cover;
-    if (blocked_threads.covering > 0 && is_parked(self))
-        break_circle_through_cover(self);
+    while (blocked_threads.covering > 0 && is_parked(self) && break_circle_through_cover(self)) {
+    }
     if (blocked_threads.wanting > 0 && is_parked(self) && !offer_along_holders(self))
         untie_knot(self);
     crew_unlock_static(&blocked_threads.lock);

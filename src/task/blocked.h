@@ -25,6 +25,9 @@ typedef enum crew_obstacle {
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
 
+/* Whether a wait can return CREW_DEADLOCK to break a circle. */
+typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAIL } crew_failure;
+
 typedef struct crew_offer {
     crew_node *node; /* pinned, or NULL */
     bool is_cover;
@@ -37,8 +40,9 @@ typedef struct crew_blocked {
     crew_host *host;
     crew_word *word;
     uint32_t woken;
-    bool is_reluctant; /* unless it is in a knot, it takes no offer */
-    bool may_fail;     /* its call can return CREW_DEADLOCK */
+    bool is_reluctant;     /* unless it is in a knot, it takes no offer */
+    bool has_alternatives; /* it may be woken though its obstacle stays */
+    crew_failure failure;
 
     /* To be read after crew_unlist_blocked. */
     crew_offer offer;

@@ -308,6 +308,7 @@ static inline unsigned crew_node_end_wait(crew_node *node)
  * not counted among them, since nested waits can make any number of those. */
 static inline void crew_node_pin(crew_node *node)
 {
+    crew_assert(node->pins < UINT16_MAX);
     node->pins++;
     crew_node_change(node, 0, CREW_HELD_BY_PINS);
 }

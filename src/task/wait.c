@@ -39,7 +39,7 @@ static crew_offer park_waiter(crew_wait *wait)
     wait->parking.deadline = wait->deadline;
     crew_blocked blocked = {wait->awaited_host ? CREW_BEHIND_HOST : CREW_BEHIND_NODE,
                             .host = wait->awaited_host, .is_reluctant = wait->is_reluctant,
-                            .may_fail = wait->may_fail};
+                            .has_alternatives = wait->has_alternatives, .failure = wait->failure};
     bool is_for_good = wait->helps && wait->deadline == CREW_FOREVER;
     if (is_for_good && !crew_choose_obstacle(wait, &blocked.node))
         return blocked.offer;

@@ -2,6 +2,7 @@
 #ifndef CREW_TASK_WAIT_STATE_H
 #define CREW_TASK_WAIT_STATE_H
 
+#include "task/blocked.h"
 #include "task/inputs.h"
 #include "task/waiter.h"
 
@@ -34,7 +35,7 @@ struct crew_wait {
     const crew_wait_ops *ops;
     crew_duration deadline;
     bool helps;
-    bool may_fail;           /* is_over heeds needs_itself */
+    crew_failure failure;    /* if it may fail, is_over heeds needs_itself */
     bool is_reluctant;       /* it leaves a task to a free thread if there is one */
     crew_parking parking;    /* its cause and object */
     crew_host *awaited_host; /* if it waits for all the tasks of one */

@@ -260,6 +260,24 @@ TEST(destroy_waits_for_many_requests_that_each_have_a_join)
     expect_ok(crew_destroy(other));
 }
 
+TEST(destroy_judges_a_tower_of_joins_that_all_share_one_input)
+{
+    open_small_stacks(1);
+    crew_promise *promise;
+    crew_future *shared = future_of_new_promise(&promise), *last;
+    expect_ok(crew_future_all(&shared, 1, &last));
+    for (unsigned i = 0; i < UINT16_MAX + 100; i++) {
+        crew_future *previous = last;
+        expect_ok(crew_future_all(FUTURES(shared, previous), &last));
+        crew_future_release(previous);
+    }
+    crew_future *task = then(keep(last), TASK(.run = do_nothing));
+    close_pool();
+    expect_ending(task, CREW_TASK_CANCELLED);
+    crew_promise_complete(promise, 0, NULL);
+    expect_ending(last, CREW_TASK_SUCCEEDED);
+}
+
 static void build_tower_of_joins(void *is_released_first)
 {
     crew_promise *promise;

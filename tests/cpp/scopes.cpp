@@ -122,6 +122,35 @@ TEST(a_scope_stops_at_its_first_failure_or_its_deadline)
     expect_time(elapsed(), 6 * SECOND);
 }
 
+/* Two pools of one thread wait for each other, so the scope is run on top of `beneath`. */
+TEST(a_scope_outlasts_a_member_whose_wait_fails_in_a_knot)
+{
+    const audit checked;
+    crew::pool first{1}, second{1}, third{1};
+    crew::group beneath;
+    crew::future<void> scoped, way_out;
+    first.pause();
+    second.pause();
+    beneath.post(first, [&] { sleep_for(1s), way_out.get(); });
+    crew::future<void> last = second.submit([&] { sleep_for(1s), scoped.get(); });
+    scoped = first.submit([&] {
+        bool has_ended = false;
+        {
+            crew::group scope;
+            scope.post(third, [&] {
+                expect_error(beneath.wait(), CREW_DEADLOCK, "wait for itself");
+                sleep_for(1s);
+                has_ended = true;
+            });
+        }
+        expect(has_ended);
+    });
+    way_out = second.submit([] {});
+    first.resume();
+    second.resume();
+    last.get();
+}
+
 TEST(a_member_may_destroy_its_group)
 {
     const audit checked{1};

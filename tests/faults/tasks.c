@@ -1,6 +1,8 @@
 /* The calls of crew.h that every kind of executor takes. */
 #include "faults/sweep.h"
 
+#include <crew/binding.h>
+
 /* Enough for a queue to need several blocks. */
 enum { MANY = 100 };
 
@@ -166,6 +168,7 @@ static void wait_for_a_group_and_cancel_it(void)
     crew_group_cancel(group);
     expect_fate(timer, CREW_TASK_CANCELLED);
     expect_fate(attempt(pool, PROBE(NEW_PROBE(0), .group = group)), CREW_TASK_CANCELLED);
+    expect_ok(crew_group_outlast(group));
     crew_group_release(group);
 }
 

@@ -1,6 +1,8 @@
-/* Random programs with no circle, whose waits tie knots between small pools and their lanes. */
+/* Programs with no circle, whose waits tie knots between small pools and their lanes. */
 #include "rules/common.h"
 #include "support/random.h"
+
+#include <crew/binding.h>
 
 enum { POOLS = 3, EXECUTORS = 6, SUBMITTERS = 4, JOBS_EACH = 6, ROUNDS = 150 };
 
@@ -109,4 +111,167 @@ TEST(a_wait_fails_rather_than_hang_if_it_needs_the_task_beneath_a_cover)
 {
     run_programs(2, true);
     expect_range(waits_failed, 1, ROUNDS * SUBMITTERS * JOBS_EACH);
+}
+
+/* ---- One cover ---- */
+
+static crew_future *covered, *cover, *way_out;
+static crew_group *group_of_covered;
+static latch members_ended;
+
+static void await_at_the_gate(void *future)
+{
+    wait_at(&busy);
+    await_or_count_failure(*(crew_future **)future);
+}
+
+static void await_covered(void *unused)
+{
+    (void)unused;
+    await_or_count_failure(covered);
+    advance(MS);
+    count_up(&members_ended);
+}
+
+static void await_group_of_covered(void *unused)
+{
+    (void)unused;
+    expect_status(crew_group_wait(group_of_covered, CREW_FOREVER, NULL), CREW_DEADLOCK);
+    count_up(&waits_failed);
+    advance(MS);
+    count_up(&members_ended);
+}
+
+/* Two pools of one thread wait for each other, and `body` is the earlier of the tasks wanted. */
+static void run_as_cover(crew_run_fn *body, void *arg, unsigned failures)
+{
+    crew_executor *first = create_pool(crew_single()), *second = create_pool(crew_single());
+    open_pool(crew_fixed(4));
+    group_of_covered = create_group();
+    covered =
+        start(first, TASK(.run = await_at_the_gate, .arg = &way_out, .group = group_of_covered));
+    crew_future *last = start(second, TASK(.run = await_at_the_gate, .arg = &cover));
+    cover = start(first, TASK(.run = body, .arg = arg));
+    way_out = start(second, TASK(.run = do_nothing));
+    open_gate(&busy);
+    expect_ending(ALL(covered, last), CREW_TASK_SUCCEEDED);
+    expect_range(waits_failed, failures, failures);
+    crew_group_release(group_of_covered);
+    expect_ok(crew_destroy(first));
+    expect_ok(crew_destroy(second));
+    close_pool();
+}
+
+static void close_three_circles(void *unused)
+{
+    post_many(pool, 3, await_covered, unused);
+    advance(MS);
+    expect_ok(crew_wait_idle(pool, CREW_FOREVER));
+}
+
+TEST(every_circle_that_a_cover_closes_is_broken)
+{
+    run_as_cover(close_three_circles, NULL, 3);
+}
+
+static void race_for_the_covered(void *unused)
+{
+    (void)unused;
+    expect_ok(crew_invoke_any(pool, TASK(.run = await_covered), 1, CREW_FOREVER, NULL, NULL));
+}
+
+TEST(so_is_one_through_a_race)
+{
+    run_as_cover(race_for_the_covered, NULL, 1);
+}
+
+static void wait_for_a_member(void *unused)
+{
+    (void)unused;
+    crew_group *group = create_group();
+    expect_ok(crew_submit(pool, TASK(.run = await_covered, .group = group), NULL));
+    expect_ok(crew_group_wait(group, CREW_FOREVER, NULL));
+    expect_range(members_ended, 1, 1);
+    crew_group_release(group);
+}
+
+TEST(a_wait_for_a_future_fails_before_one_for_a_group)
+{
+    run_as_cover(wait_for_a_member, NULL, 1);
+}
+
+static void outlast_a_member(void *unused)
+{
+    (void)unused;
+    crew_group *group = create_group();
+    expect_ok(crew_submit(pool, TASK(.run = await_group_of_covered, .group = group), NULL));
+    expect_ok(crew_group_outlast(group));
+    expect_range(members_ended, 1, 1);
+    crew_group_release(group);
+}
+
+TEST(the_wait_of_a_destructor_is_never_the_one_to_fail)
+{
+    run_as_cover(outlast_a_member, NULL, 1);
+}
+
+/* ---- A lane that holds back the earliest task ---- */
+
+/* Each waits for the one before it, and the first is in the lane. */
+static crew_future *start_chain_behind(crew_executor *lane, crew_executor *other)
+{
+    way_out = start(lane, TASK(.run = do_nothing));
+    covered = start(other, TASK(.run = await_at_the_gate, .arg = &way_out));
+    cover = start(other, TASK(.run = await_at_the_gate, .arg = &covered));
+    return start(pool, TASK(.run = await_at_the_gate, .arg = &cover));
+}
+
+TEST(a_knot_waits_for_a_resume_or_a_token_rather_than_cover_out_of_order)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    open_gate(&busy);
+    for (int is_rated = 0; is_rated < 2; is_rated++) {
+        crew_lane_config config = crew_limited(4);
+        config.rate = is_rated ? 0.5 : 0;
+        crew_executor *lane;
+        expect_ok(crew_lane_create_with(pool, &config, &lane));
+        run_on(lane, do_nothing, NULL);
+        if (!is_rated)
+            expect_ok(crew_pause(lane));
+        crew_future *last = start_chain_behind(lane, other);
+        advance(SECOND);
+        expect(!is_ready(last));
+        expect_ok(crew_resume(lane));
+        expect_ending(last, CREW_TASK_SUCCEEDED);
+        expect_range(waits_failed, 0, 0);
+        expect_ok(crew_destroy(lane));
+    }
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
+static void await_a_child(void *executor)
+{
+    wait_at(&busy);
+    await_or_count_failure(start(executor, TASK(.run = do_nothing)));
+}
+
+TEST(but_a_cover_that_is_in_order_does_not_wait_for_that)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_fixed(2)), *lane = create_lane(pool, 1);
+    expect_ok(crew_pause(lane));
+    crew_future *held = start(other, TASK(.run = await_a_child, .arg = lane));
+    crew_future *rest = ALL(start(other, TASK(.run = await_a_child, .arg = pool)),
+                            start(pool, TASK(.run = await_a_child, .arg = other)));
+    settle();
+    open_gate(&busy);
+    expect_ending(rest, CREW_TASK_SUCCEEDED);
+    expect_ok(crew_resume(lane));
+    expect_ending(held, CREW_TASK_SUCCEEDED);
+    expect_range(waits_failed, 0, 0);
+    expect_ok(crew_destroy(lane));
+    expect_ok(crew_destroy(other));
+    close_pool();
 }

@@ -102,6 +102,28 @@ TEST(bursts_in_a_row_share_their_memory_which_goes_back_soon_after_the_last)
     close_pool();
 }
 
+TEST(as_soon_if_the_worker_has_slept_through_them_all)
+{
+    if (SANITIZED) {
+        skip_because("a sanitizer gets every object from malloc");
+        return;
+    }
+    open_pool(crew_single());
+    for (int round = 0; round < 80; round++) {
+        static crew_future *futures[BURST];
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            expect_ok(crew_future_all(NULL, 0, &futures[i]));
+        for (size_t i = 0; i < COUNT_OF(futures); i++)
+            crew_future_release(futures[i]);
+        if (round == 0)
+            run_on(pool, do_nothing, NULL);
+        advance(10 * MS);
+    }
+    advance(CACHE_DECAY);
+    expect_range(live_bytes(), 0, SMALL_CACHE);
+    close_pool();
+}
+
 TEST(or_when_the_workers_exit_though_another_pool_lives_on)
 {
     crew_executor *other = create_pool(crew_single());

@@ -73,9 +73,9 @@ class group
         if (std::uncaught_exceptions() > exceptions_at_start_)
             cancel();
         /* A member that ends the thread must not cut this wait short, even on glibc. */
-        detail::guarded_call([&] { return crew_group_wait(handle_, CREW_FOREVER, nullptr); },
+        detail::guarded_call([&] { return crew_group_outlast(handle_); },
                              [&] {
-                                 crew_group_wait(owned.get(), CREW_FOREVER, nullptr);
+                                 crew_group_outlast(owned.get());
                                  owned.reset();
                                  state_.reset();
                              });
@@ -130,7 +130,8 @@ class group
         const auto wait_for_members = [&] { return crew_group_wait(handle_, timeout, &outcome); };
         /* The members may use this thread's stack. The group may be elsewhere, so it is kept. */
         const auto finish_waiting = [&] {
-            if (wait_for_members() == CREW_OK)
+            if ((timeout == CREW_FOREVER ? crew_group_outlast(handle_) : wait_for_members()) ==
+                CREW_OK)
                 state_->report_first();
         };
         if (!detail::in_time(detail::unless_unwound(wait_for_members, finish_waiting)))
