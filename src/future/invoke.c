@@ -130,7 +130,6 @@ static void stop_invocation(invocation *call, crew_status status)
         return;
     call->is_stopped = true;
     call->status = status;
-    call->wait.deadline = CREW_FOREVER;
     cancel_invoked_tasks(call, call->submitted);
 }
 
@@ -230,10 +229,16 @@ static bool has_more_to_submit(const invocation *call)
     return !call->is_stopped && call->submitted < call->count;
 }
 
-static bool has_every_result(crew_wait *wait)
+static bool has_every_result(const invocation *call)
+{
+    return !has_more_to_submit(call) && call->delivered == call->submitted;
+}
+
+/* A call that has stopped needs a wait with no deadline, which helps where a timed one does not. */
+static bool is_invocation_over(crew_wait *wait)
 {
     const invocation *call = (invocation *)wait;
-    return !has_more_to_submit(call) && call->delivered == call->submitted;
+    return has_every_result(call) || (call->is_stopped && wait->deadline != CREW_FOREVER);
 }
 
 static bool advance_invocation(crew_wait *wait)
@@ -265,7 +270,7 @@ static void unsubscribe_from_results(crew_wait *wait)
     set_waiter(wait, NULL);
 }
 
-static const crew_wait_ops invocation_ops = {has_every_result, advance_invocation,
+static const crew_wait_ops invocation_ops = {is_invocation_over, advance_invocation,
                                              subscribe_to_results, unsubscribe_from_results, false};
 
 /* Once the call has stopped, every task that is left is running or about to end. */
@@ -290,7 +295,8 @@ static void release_invocation(invocation *call)
 static void collect_results(void *arg)
 {
     invocation *call = arg;
-    if (crew_wait_for(&call->wait) == CREW_TIMEOUT)
+    crew_wait_for(&call->wait);
+    if (!has_every_result(call))
         stop_and_collect(call, CREW_TIMEOUT, true);
     release_invocation(call);
 }

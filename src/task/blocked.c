@@ -26,6 +26,18 @@ static bool is_parked(const crew_blocked *thread)
     return !(crew_load(thread->word, relaxed) & thread->woken);
 }
 
+#define for_each_parked(thread)                                                                    \
+    for (crew_blocked * (thread) = next_parked(&blocked_threads.threads); (thread);                \
+         (thread) = next_parked(&(thread)->link))
+
+static crew_blocked *next_parked(const crew_link *link)
+{
+    while ((link = link->next) != &blocked_threads.threads)
+        if (is_parked(blocked_at(link)))
+            return blocked_at(link);
+    return NULL;
+}
+
 static void wake_blocked_thread(crew_blocked *thread)
 {
     crew_fetch_or(thread->word, thread->woken, relaxed); /* the list's lock carries the news */
@@ -34,8 +46,8 @@ static void wake_blocked_thread(crew_blocked *thread)
 
 /* ---- Following obstacles ---- */
 
-/* The threads that one thread waits for, in the order found. One search can run inside another, so
- * a thread has a mark for each of two levels. */
+/* Threads, in the order found. A backward search can run inside a forward one, so a thread has a
+ * mark for each. */
 typedef struct obstacle_search {
     unsigned level;
     uint64_t number;
@@ -47,14 +59,18 @@ typedef struct obstacle_search {
     for (crew_blocked * (thread) = (search).first; (thread);                                       \
          (thread) = (thread)->marks[(search).level].next)
 
+static bool is_found(const crew_blocked *thread, const obstacle_search *search)
+{
+    return thread->marks[search->level].search == search->number;
+}
+
 static void add_to_search(obstacle_search *search, crew_blocked *thread)
 {
-    struct crew_mark *mark = &thread->marks[search->level];
-    if (mark->search == search->number) {
+    if (is_found(thread, search)) {
         search->is_circle |= thread == search->first;
         return;
     }
-    *mark = (struct crew_mark){search->number, NULL};
+    thread->marks[search->level] = (struct crew_mark){search->number, NULL};
     if (search->last)
         search->last->marks[search->level].next = thread;
     search->last = thread;
@@ -76,36 +92,66 @@ static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
            !(other->obstacle == CREW_BEHIND_PIECES && other->node == thread->node);
 }
 
-/* Adds the parked threads that are in the middle of what `thread` waits for. Returns false if there
- * are none. */
+static crew_blocked *holder_of(crew_node *node)
+{
+    crew_node_lock(node);
+    const crew_scope *scope = crew_scope_of(node);
+    crew_blocked *holder = scope ? scope->outermost->blocked : NULL;
+    crew_node_unlock(node);
+    return holder && is_parked(holder) ? holder : NULL;
+}
+
+/* Adds the parked threads that are in the middle of its obstacle. Returns false if there are none.
+ */
 static bool add_holders(obstacle_search *search, const crew_blocked *thread)
 {
     crew_blocked *holder = NULL;
     if (thread->obstacle == CREW_BEHIND_NODE) {
-        crew_node_lock(thread->node);
-        const crew_scope *scope = crew_scope_of(thread->node);
-        holder = scope ? scope->outermost->blocked : NULL;
-        crew_node_unlock(thread->node);
-        holder = holder && is_parked(holder) ? holder : NULL;
-        if (holder)
+        if ((holder = holder_of(thread->node)))
             add_to_search(search, holder);
     } else if (thread->obstacle != CREW_BEHIND_BOUND) {
-        crew_for_each_link (link, &blocked_threads.threads)
-            if (is_parked(blocked_at(link)) && is_in_the_way(blocked_at(link), thread))
-                add_to_search(search, holder = blocked_at(link));
+        for_each_parked (other)
+            if (is_in_the_way(other, thread))
+                add_to_search(search, holder = other);
     }
     return holder;
 }
 
-static bool is_held_up_by(crew_blocked *helper, const crew_blocked *waiter)
+static bool also_needs(const crew_blocked *thread, const crew_blocked *other)
 {
-    obstacle_search search = start_search(helper, 1);
+    return thread->needs && thread->needs(thread->wait, other->scope);
+}
+
+/* Finds the parked threads that it waits for, directly or not. */
+static obstacle_search search_forward(crew_blocked *first)
+{
+    obstacle_search search = start_search(first, 0);
     for_each_found (thread, search) {
-        if (thread == waiter)
-            return true;
         add_holders(&search, thread);
+        if (thread->needs)
+            for_each_parked (other)
+                if (also_needs(thread, other))
+                    add_to_search(&search, other);
     }
-    return false;
+    return search;
+}
+
+static bool waits_for(const crew_blocked *thread, const crew_blocked *other)
+{
+    if (thread->obstacle == CREW_BEHIND_NODE)
+        return holder_of(thread->node) == other || also_needs(thread, other);
+    return thread->obstacle != CREW_BEHIND_BOUND && is_in_the_way(other, thread);
+}
+
+/* Finds those that wait for it. */
+static obstacle_search search_backward(crew_blocked *first)
+{
+    obstacle_search search = start_search(first, 1);
+    for_each_found (thread, search)
+        for_each_parked (other)
+            if (!is_found(other, &search) && waits_for(other, thread))
+                add_to_search(&search, other);
+    return search;
 }
 
 /* The host of the queued task or the bound that it waits for, or NULL. The lock of a node keeps its
@@ -124,20 +170,15 @@ static void let_go_of_wanted_host(const crew_blocked *thread)
         crew_node_unlock(thread->node);
 }
 
-static bool is_parked_server(const crew_blocked *thread, const crew_host *host)
-{
-    return is_parked(thread) && crew_scope_serves(thread->scope, host);
-}
-
 /* A thread that has helped holds a place for each nested run, so a few can fill a host. */
 static bool is_used_up_by_parked(crew_host *host, bool wants_room)
 {
     size_t threads = 0;
     size_t places = 0;
-    crew_for_each_link (link, &blocked_threads.threads)
-        if (is_parked_server(blocked_at(link), host)) {
+    for_each_parked (thread)
+        if (crew_scope_serves(thread->scope, host)) {
             threads++;
-            places += blocked_at(link)->scope->depth + 1;
+            places += thread->scope->depth + 1;
         }
     return threads > 0 && host->ops->is_used_up(host, threads, wants_room ? places : 0);
 }
@@ -178,7 +219,7 @@ static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, cre
     const crew_host *served = host;
     while (served && !crew_scope_serves(helper->scope, served))
         served = crew_scope_serves(waiter->scope, served) ? NULL : served->parent;
-    if (!served || !is_parked(helper) || crew_scope_serves(waiter->scope, served))
+    if (!served || crew_scope_serves(waiter->scope, served))
         return false;
     while (host != served && host->ops->admits_helper(host))
         host = host->parent;
@@ -193,10 +234,10 @@ static crew_blocked *list_candidates(crew_blocked *waiter)
         return NULL;
     crew_blocked *candidates = NULL;
     crew_host *host = hold_wanted_host(waiter);
-    crew_for_each_link (link, &blocked_threads.threads)
-        if (can_run_it_for(blocked_at(link), waiter, host)) {
-            blocked_at(link)->next_candidate = candidates;
-            candidates = blocked_at(link);
+    for_each_parked (helper)
+        if (can_run_it_for(helper, waiter, host)) {
+            helper->next_candidate = candidates;
+            candidates = helper;
         }
     let_go_of_wanted_host(waiter);
     return candidates;
@@ -205,7 +246,10 @@ static crew_blocked *list_candidates(crew_blocked *waiter)
 static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 {
     crew_blocked *helper = list_candidates(waiter);
-    while (helper && ((helper->is_reluctant && !is_in_knot) || !is_held_up_by(helper, waiter)))
+    if (!helper)
+        return false;
+    obstacle_search held_up = search_backward(waiter);
+    while (helper && ((helper->is_reluctant && !is_in_knot) || !is_found(helper, &held_up)))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, false);
 }
@@ -213,11 +257,9 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 static bool offer_along_holders(crew_blocked *self)
 {
     bool has_offered = false;
-    obstacle_search search = start_search(self, 0);
-    for_each_found (thread, search) {
-        add_holders(&search, thread);
+    obstacle_search search = search_forward(self);
+    for_each_found (thread, search)
         has_offered |= offer_to_one_held_up(thread, false);
-    }
     return has_offered;
 }
 
@@ -238,9 +280,9 @@ static bool is_in_knot(obstacle_search *search)
         if (thread->bottleneck == latest)
             continue;
         latest = thread->bottleneck;
-        crew_for_each_link (link, &blocked_threads.threads)
-            if (is_parked_server(blocked_at(link), latest))
-                add_to_search(search, blocked_at(link));
+        for_each_parked (other)
+            if (crew_scope_serves(other->scope, latest))
+                add_to_search(search, other);
     }
     return true;
 }
@@ -292,7 +334,7 @@ static bool cover_the_unawaitable(crew_blocked *waiter)
 
 static bool is_at_bottleneck(const crew_blocked *thread, const obstacle_search *knot)
 {
-    return thread->marks[knot->level].search == knot->number && thread->bottleneck;
+    return is_found(thread, knot) && thread->bottleneck;
 }
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
@@ -356,15 +398,14 @@ static bool is_better_victim(const crew_blocked *thread, const crew_blocked *vic
  * it has broken one. */
 static bool break_circle_through_cover(crew_blocked *self)
 {
-    obstacle_search search = start_search(self, 0);
-    for_each_found (thread, search)
-        add_holders(&search, thread);
+    obstacle_search search = search_forward(self);
     if (!search.is_circle)
         return false;
+    obstacle_search held_up = search_backward(self);
     bool has_cover = false;
     crew_blocked *victim = NULL;
     for_each_found (thread, search) {
-        if (!is_held_up_by(thread, self))
+        if (!is_found(thread, &held_up))
             continue;
         if (thread->has_alternatives)
             return false;

@@ -43,6 +43,9 @@ typedef struct crew_blocked {
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
     bool has_alternatives; /* it may be woken though its obstacle stays */
     crew_failure failure;
+    /* Set if other tasks may be holding it up too. Whether one of them is in this scope. */
+    bool (*needs)(const crew_wait *wait, const crew_scope *scope);
+    const crew_wait *wait;
 
     /* To be read after crew_unlist_blocked. */
     crew_offer offer;

@@ -164,10 +164,10 @@ static void consider_helping(crew_watch *watch)
         return;
     }
     if (crew_node_phase(node) != CREW_QUEUED || !crew_may_help(node->host)) {
-        if (crew_node_phase(node) >= CREW_QUEUED) {
-            crew_store(&watch->is_silent, !crew_may_help(node->host), relaxed);
+        bool is_obstacle = crew_node_phase(node) >= CREW_QUEUED; /* one that backs off is not */
+        crew_store(&watch->is_silent, is_obstacle && !crew_may_help(node->host), relaxed);
+        if (is_obstacle)
             move_watch(watch, &wait->obstacles);
-        }
         crew_node_unlock(node);
         return;
     }
@@ -294,8 +294,21 @@ static crew_watch *newest_watch_of_a_task(const crew_link *list)
     return NULL;
 }
 
+static bool needs_a_task_in(const crew_wait *wait, const crew_scope *scope)
+{
+    bool needs = false;
+    for (; scope && !needs; scope = scope->next_distinct) {
+        if (!scope->node || scope->node->traits.shape == CREW_TRANSIENT)
+            continue;
+        crew_node_lock(scope->node);
+        needs = is_watched_by(wait, scope->node);
+        crew_node_unlock(scope->node);
+    }
+    return needs;
+}
+
 /* The newest is likely to end last, so the waiter of a large group is seldom woken. */
-bool crew_choose_obstacle(crew_wait *wait, crew_node **node)
+bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked)
 {
     crew_spin_lock(&wait->lock);
     bool may_park = crew_list_is_empty(&wait->changed);
@@ -303,7 +316,11 @@ bool crew_choose_obstacle(crew_wait *wait, crew_node **node)
         crew_list_is_empty(&wait->obstacles) ? &wait->held : &wait->obstacles);
     if (chosen)
         crew_store(&chosen->is_silent, false, relaxed);
-    *node = chosen ? chosen->node : NULL;
+    blocked->node = chosen ? chosen->node : NULL;
+    blocked->wait = wait;
+    bool has_others =
+        wait->obstacles.next != wait->obstacles.previous || !crew_list_is_empty(&wait->held);
+    blocked->needs = chosen && has_others ? needs_a_task_in : NULL;
     crew_spin_unlock(&wait->lock);
     return may_park;
 }

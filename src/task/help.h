@@ -23,9 +23,9 @@ bool crew_wait_call_with_stack(crew_wait *wait, const crew_family *family, crew_
 /* Acts on one watch that has changed. Returns false if none has. */
 bool crew_follow_up_a_change(crew_wait *wait);
 
-/* Sets *node to a needed task that the waiter cannot run, or NULL, and has the next change of that
- * wake the waiter. Returns false if a watch has changed, and must be followed up first. */
-bool crew_choose_obstacle(crew_wait *wait, crew_node **node);
+/* Sets blocked->node to a needed task that the waiter cannot run, or NULL, and has the next change
+ * of that wake the waiter. Returns false if a watch has changed, and must be followed up first. */
+bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked);
 
 void crew_remove_all_watches(crew_wait *wait);
 

@@ -41,7 +41,7 @@ static crew_offer park_waiter(crew_wait *wait)
                             .host = wait->awaited_host, .is_reluctant = wait->is_reluctant,
                             .has_alternatives = wait->has_alternatives, .failure = wait->failure};
     bool is_for_good = wait->helps && wait->deadline == CREW_FOREVER;
-    if (is_for_good && !crew_choose_obstacle(wait, &blocked.node))
+    if (is_for_good && !crew_choose_obstacle(wait, &blocked))
         return blocked.offer;
     if (is_for_good && (blocked.node || blocked.host))
         crew_park_blocked(&wait->waiter, &wait->parking, until, &blocked);

@@ -149,6 +149,7 @@ TEST(a_scope_outlasts_a_member_whose_wait_fails_in_a_knot)
     first.resume();
     second.resume();
     last.get();
+    beneath.wait(); /* its member uses way_out */
 }
 
 TEST(a_member_may_destroy_its_group)

@@ -302,6 +302,116 @@ TEST(a_bulk_call_that_has_timed_out_helps_the_tasks_that_are_still_running)
     close_both();
 }
 
+static void invoke_without_room(void *unused)
+{
+    (void)unused;
+    const crew_task tasks[] = {{.run = call_over, .arg = pool}, {.run = do_nothing}};
+    expect_status(crew_invoke_all(other, tasks, COUNT_OF(tasks), SECOND, NULL), CREW_TIMEOUT);
+}
+
+TEST(so_does_one_that_has_timed_out_waiting_for_room)
+{
+    open_pool(crew_single());
+    other = create_pool(sized(1, 1, 0));
+    open_gate(&busy);
+    run_on(pool, invoke_without_room, NULL);
+    expect_range(served, 1, 1);
+    close_both();
+}
+
+static void take_a_second(void *unused)
+{
+    (void)unused;
+    advance(SECOND);
+}
+
+static void race_with_a_timeout(void *unused)
+{
+    (void)unused;
+    const crew_task tasks[] = {{.run = call_home_late}, {.run = take_a_second}};
+    expect_ok(crew_invoke_any(other, tasks, COUNT_OF(tasks), 5 * SECOND, NULL, NULL));
+}
+
+TEST(and_one_that_has_its_winner_in_time)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_fixed(2));
+    open_gate(&busy);
+    run_on(pool, race_with_a_timeout, NULL);
+    expect_time(elapsed(), 2 * SECOND);
+    close_both();
+}
+
+/* It is backing off for the second time when a second has passed. */
+static int call_home_on_the_third_run(void *runs)
+{
+    count_up(runs);
+    if (*(latch *)runs == 3) {
+        call_over(pool);
+        return 0;
+    }
+    advance(100 * MS);
+    return 1;
+}
+
+static void await_a_retry_and_another(void *runs)
+{
+    const crew_task tasks[] = {
+        {.call = call_home_on_the_third_run, .arg = runs, .retries = 2, .backoff = 400 * MS},
+        {.run = take_a_second}};
+    expect_ok(crew_invoke_all(other, tasks, COUNT_OF(tasks), CREW_FOREVER, NULL));
+}
+
+TEST(a_task_that_the_waiter_has_seen_backing_off_is_still_helped)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_fixed(2));
+    open_gate(&busy);
+    latch runs = 0;
+    run_on(pool, await_a_retry_and_another, &runs);
+    expect_range(served, 1, 1);
+    close_both();
+}
+
+static crew_duration pauses[2];
+
+static void await_service(void *unused)
+{
+    (void)unused;
+    await_count(&served, 1);
+}
+
+/* Its first task calls home, or goes down another level. The second cannot end before that call. */
+static void await_a_pair(void *levels)
+{
+    unsigned level = --*(unsigned *)levels;
+    bool is_last = level == 0;
+    const crew_task tasks[] = {
+        {.run = is_last ? call_over : await_a_pair, .arg = is_last ? pool : levels},
+        {.run = await_service}};
+    crew_future *both = ALL(start(other, &tasks[0]), start(other, &tasks[1]));
+    advance(pauses[level]);
+    expect_ending(both, CREW_TASK_SUCCEEDED);
+}
+
+TEST(a_waiter_helps_each_of_several_tasks_and_not_only_the_newest)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_fixed(4));
+    for (unsigned last = 0; last < 3; last++) { /* which of the three waits begins last */
+        unsigned levels = 2;
+        served = 0;
+        busy = (gate){0};
+        for (unsigned level = 0; level < 2; level++)
+            pauses[level] = level == last ? 2 * SECOND : MS;
+        crew_future *top = start(pool, TASK(.run = await_a_pair, .arg = &levels));
+        advance(SECOND);
+        open_gate(&busy);
+        expect_ending(top, CREW_TASK_SUCCEEDED);
+    }
+    close_both();
+}
+
 static crew_executor *stops[7];
 static latch forks_ended;
 
