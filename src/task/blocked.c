@@ -2,40 +2,12 @@
 
 #include "task/rank.h"
 
-/* Its lock comes before any other. A thread takes it only on its way to park, and back. */
-static struct {
-    crew_static_lock lock;
-    crew_link threads;
-    size_t wanting;  /* those whose obstacle was a queued task or a bound */
-    size_t covering; /* those that are in a cover */
-    uint64_t searches;
-} blocked_threads;
-
-#define blocked_at(at) crew_container_of(at, crew_blocked, link)
-
 static void lock_blocked_threads(void)
 {
-    if (crew_lock_static(&blocked_threads.lock)) {
-        crew_list_init(&blocked_threads.threads);
-        blocked_threads.wanting = blocked_threads.covering = 0;
+    if (crew_lock_static(&crew_all_blocked.lock)) {
+        crew_list_init(&crew_all_blocked.threads);
+        crew_all_blocked.wanting = crew_all_blocked.covering = 0;
     }
-}
-
-static bool is_parked(const crew_blocked *thread)
-{
-    return !(crew_load(thread->word, relaxed) & thread->woken);
-}
-
-#define for_each_parked(thread)                                                                    \
-    for (crew_blocked * (thread) = next_parked(&blocked_threads.threads); (thread);                \
-         (thread) = next_parked(&(thread)->link))
-
-static crew_blocked *next_parked(const crew_link *link)
-{
-    while ((link = link->next) != &blocked_threads.threads)
-        if (is_parked(blocked_at(link)))
-            return blocked_at(link);
-    return NULL;
 }
 
 static void wake_blocked_thread(crew_blocked *thread)
@@ -44,115 +16,7 @@ static void wake_blocked_thread(crew_blocked *thread)
     crew_os_unpark_all(thread->word);
 }
 
-/* ---- Following obstacles ---- */
-
-/* Threads, in the order found. A backward search can run inside a forward one, so a thread has a
- * mark for each. */
-typedef struct obstacle_search {
-    unsigned level;
-    uint64_t number;
-    crew_blocked *first, *last;
-    bool is_circle; /* it has come back to the first */
-} obstacle_search;
-
-#define for_each_found(thread, search)                                                             \
-    for (crew_blocked * (thread) = (search).first; (thread);                                       \
-         (thread) = (thread)->marks[(search).level].next)
-
-static bool is_found(const crew_blocked *thread, const obstacle_search *search)
-{
-    return thread->marks[search->level].search == search->number;
-}
-
-static void add_to_search(obstacle_search *search, crew_blocked *thread)
-{
-    if (is_found(thread, search)) {
-        search->is_circle |= thread == search->first;
-        return;
-    }
-    thread->marks[search->level] = (struct crew_mark){search->number, NULL};
-    if (search->last)
-        search->last->marks[search->level].next = thread;
-    search->last = thread;
-}
-
-static obstacle_search start_search(crew_blocked *first, unsigned level)
-{
-    obstacle_search search = {level, ++blocked_threads.searches, .first = first};
-    add_to_search(&search, first);
-    return search;
-}
-
-/* Threads that wait for the pieces of one run would otherwise seem to wait for each other. */
-static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
-{
-    if (thread->obstacle == CREW_BEHIND_HOST)
-        return crew_scope_is_inside(other->scope, thread->host);
-    return crew_scope_is_for(other->scope, thread->node) &&
-           !(other->obstacle == CREW_BEHIND_PIECES && other->node == thread->node);
-}
-
-static crew_blocked *holder_of(crew_node *node)
-{
-    crew_node_lock(node);
-    const crew_scope *scope = crew_scope_of(node);
-    crew_blocked *holder = scope ? scope->outermost->blocked : NULL;
-    crew_node_unlock(node);
-    return holder && is_parked(holder) ? holder : NULL;
-}
-
-/* Adds the parked threads that are in the middle of its obstacle. Returns false if there are none.
- */
-static bool add_holders(obstacle_search *search, const crew_blocked *thread)
-{
-    crew_blocked *holder = NULL;
-    if (thread->obstacle == CREW_BEHIND_NODE) {
-        if ((holder = holder_of(thread->node)))
-            add_to_search(search, holder);
-    } else if (thread->obstacle != CREW_BEHIND_BOUND) {
-        for_each_parked (other)
-            if (is_in_the_way(other, thread))
-                add_to_search(search, holder = other);
-    }
-    return holder;
-}
-
-static bool also_needs(const crew_blocked *thread, const crew_blocked *other)
-{
-    return thread->needs && thread->needs(thread->wait, other->scope);
-}
-
-/* Finds the parked threads that it waits for, directly or not. */
-static obstacle_search search_forward(crew_blocked *first)
-{
-    obstacle_search search = start_search(first, 0);
-    for_each_found (thread, search) {
-        add_holders(&search, thread);
-        if (thread->needs)
-            for_each_parked (other)
-                if (also_needs(thread, other))
-                    add_to_search(&search, other);
-    }
-    return search;
-}
-
-static bool waits_for(const crew_blocked *thread, const crew_blocked *other)
-{
-    if (thread->obstacle == CREW_BEHIND_NODE)
-        return holder_of(thread->node) == other || also_needs(thread, other);
-    return thread->obstacle != CREW_BEHIND_BOUND && is_in_the_way(other, thread);
-}
-
-/* Finds those that wait for it. */
-static obstacle_search search_backward(crew_blocked *first)
-{
-    obstacle_search search = start_search(first, 1);
-    for_each_found (thread, search)
-        for_each_parked (other)
-            if (!is_found(other, &search) && waits_for(other, thread))
-                add_to_search(&search, other);
-    return search;
-}
+/* ---- Bottlenecks ---- */
 
 /* The host of the queued task or the bound that it waits for, or NULL. The lock of a node keeps its
  * host, so the caller must then call let_go_of_wanted_host. */
@@ -175,7 +39,7 @@ static bool is_used_up_by_parked(crew_host *host, bool wants_room)
 {
     size_t threads = 0;
     size_t places = 0;
-    for_each_parked (thread)
+    crew_for_each_parked (thread)
         if (crew_scope_serves(thread->scope, host)) {
             threads++;
             places += thread->scope->depth + 1;
@@ -234,7 +98,7 @@ static crew_blocked *list_candidates(crew_blocked *waiter)
         return NULL;
     crew_blocked *candidates = NULL;
     crew_host *host = hold_wanted_host(waiter);
-    for_each_parked (helper)
+    crew_for_each_parked (helper)
         if (can_run_it_for(helper, waiter, host)) {
             helper->next_candidate = candidates;
             candidates = helper;
@@ -248,8 +112,8 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
     crew_blocked *helper = list_candidates(waiter);
     if (!helper)
         return false;
-    obstacle_search held_up = search_backward(waiter);
-    while (helper && ((helper->is_reluctant && !is_in_knot) || !is_found(helper, &held_up)))
+    crew_obstacle_search held_up = crew_search_backward(waiter);
+    while (helper && ((helper->is_reluctant && !is_in_knot) || !crew_is_found(helper, &held_up)))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, false);
 }
@@ -257,8 +121,8 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 static bool offer_along_holders(crew_blocked *self)
 {
     bool has_offered = false;
-    obstacle_search search = search_forward(self);
-    for_each_found (thread, search)
+    crew_obstacle_search search = crew_search_forward(self);
+    crew_for_each_found (thread, search)
         has_offered |= offer_to_one_held_up(thread, false);
     return has_offered;
 }
@@ -268,21 +132,21 @@ static bool offer_along_holders(crew_blocked *self)
 /* If it returns true, the search has found every thread that could wake its first, and all are
  * parked. Many threads wait behind the same host, so it goes through the list only when that
  * changes. */
-static bool is_in_knot(obstacle_search *search)
+static bool is_in_knot(crew_obstacle_search *search)
 {
     const crew_host *latest = NULL;
-    for_each_found (thread, *search) {
+    crew_for_each_found (thread, *search) {
         thread->bottleneck = NULL;
-        if (add_holders(search, thread))
+        if (crew_add_holders(search, thread))
             continue;
         if (!(thread->bottleneck = find_bottleneck(thread)))
             return false;
         if (thread->bottleneck == latest)
             continue;
         latest = thread->bottleneck;
-        for_each_parked (other)
+        crew_for_each_parked (other)
             if (crew_scope_serves(other->scope, latest))
-                add_to_search(search, other);
+                crew_add_to_search(search, other);
     }
     return true;
 }
@@ -332,21 +196,21 @@ static bool cover_the_unawaitable(crew_blocked *waiter)
     return cover_safely(waiter, NULL);
 }
 
-static bool is_at_bottleneck(const crew_blocked *thread, const obstacle_search *knot)
+static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_search *knot)
 {
-    return is_found(thread, knot) && thread->bottleneck;
+    return crew_is_found(thread, knot) && thread->bottleneck;
 }
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
  * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
  * rate may be holding that one back, and its end is a better way out than a cover out of order. */
-static void cover_with_the_lowest_rank(const obstacle_search *knot)
+static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
 {
     crew_blocked *chosen = NULL;
     crew_rank lowest = {0};
     bool is_one_held_back = false;
-    crew_for_each_link (link, &blocked_threads.threads) {
-        crew_blocked *waiter = blocked_at(link);
+    crew_for_each_link (link, &crew_all_blocked.threads) {
+        crew_blocked *waiter = crew_blocked_at(link);
         if (!is_at_bottleneck(waiter, knot))
             continue;
         if (!list_candidates(waiter)) {
@@ -372,12 +236,12 @@ static void untie_knot(crew_blocked *self)
 {
     static bool (*const ways[])(crew_blocked *) = {pass_the_bound, help_what_is_needed,
                                                    cover_the_unawaitable};
-    obstacle_search knot = start_search(self, 0);
+    crew_obstacle_search knot = crew_start_search(self, 0);
     if (!is_in_knot(&knot))
         return;
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
-        crew_for_each_link (link, &blocked_threads.threads)
-            if (is_at_bottleneck(blocked_at(link), &knot) && ways[way](blocked_at(link)))
+        crew_for_each_link (link, &crew_all_blocked.threads)
+            if (is_at_bottleneck(crew_blocked_at(link), &knot) && ways[way](crew_blocked_at(link)))
                 return;
     cover_with_the_lowest_rank(&knot);
 }
@@ -398,14 +262,14 @@ static bool is_better_victim(const crew_blocked *thread, const crew_blocked *vic
  * it has broken one. */
 static bool break_circle_through_cover(crew_blocked *self)
 {
-    obstacle_search search = search_forward(self);
+    crew_obstacle_search search = crew_search_forward(self);
     if (!search.is_circle)
         return false;
-    obstacle_search held_up = search_backward(self);
+    crew_obstacle_search held_up = crew_search_backward(self);
     bool has_cover = false;
     crew_blocked *victim = NULL;
-    for_each_found (thread, search) {
-        if (!is_found(thread, &held_up))
+    crew_for_each_found (thread, search) {
+        if (!crew_is_found(thread, &held_up))
             continue;
         if (thread->has_alternatives)
             return false;
@@ -430,15 +294,16 @@ void crew_list_blocked(crew_blocked *self)
         self->obstacle == CREW_BEHIND_BOUND ||
         (self->obstacle == CREW_BEHIND_NODE && crew_node_phase(self->node) == CREW_QUEUED);
     lock_blocked_threads();
-    crew_list_append(&blocked_threads.threads, &self->link);
+    crew_list_append(&crew_all_blocked.threads, &self->link);
     self->scope->outermost->blocked = self;
-    blocked_threads.wanting += self->wants_thread;
-    blocked_threads.covering += self->is_in_cover;
-    while (blocked_threads.covering > 0 && is_parked(self) && break_circle_through_cover(self)) {
+    crew_all_blocked.wanting += self->wants_thread;
+    crew_all_blocked.covering += self->is_in_cover;
+    while (crew_all_blocked.covering > 0 && crew_is_parked(self) &&
+           break_circle_through_cover(self)) {
     }
-    if (blocked_threads.wanting > 0 && is_parked(self) && !offer_along_holders(self))
+    if (crew_all_blocked.wanting > 0 && crew_is_parked(self) && !offer_along_holders(self))
         untie_knot(self);
-    crew_unlock_static(&blocked_threads.lock);
+    crew_unlock_static(&crew_all_blocked.lock);
 }
 
 void crew_unlist_blocked(crew_blocked *self)
@@ -446,16 +311,16 @@ void crew_unlist_blocked(crew_blocked *self)
     lock_blocked_threads();
     crew_list_remove(&self->link);
     self->scope->outermost->blocked = NULL;
-    blocked_threads.wanting -= self->wants_thread;
-    blocked_threads.covering -= self->is_in_cover;
-    crew_unlock_static(&blocked_threads.lock);
+    crew_all_blocked.wanting -= self->wants_thread;
+    crew_all_blocked.covering -= self->is_in_cover;
+    crew_unlock_static(&crew_all_blocked.lock);
 }
 
 void crew_wake_blocked(crew_blocked_threads which)
 {
     lock_blocked_threads();
-    crew_for_each_link (link, &blocked_threads.threads)
-        if (which == CREW_ALL_BLOCKED || blocked_at(link)->is_turned_away)
-            wake_blocked_thread(blocked_at(link));
-    crew_unlock_static(&blocked_threads.lock);
+    crew_for_each_link (link, &crew_all_blocked.threads)
+        if (which == CREW_ALL_BLOCKED || crew_blocked_at(link)->is_turned_away)
+            wake_blocked_thread(crew_blocked_at(link));
+    crew_unlock_static(&crew_all_blocked.lock);
 }

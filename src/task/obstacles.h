@@ -1,0 +1,112 @@
+/* The graph of which parked thread waits for which, and searches of it. blocked.h acts on them. */
+#ifndef CREW_TASK_OBSTACLES_H
+#define CREW_TASK_OBSTACLES_H
+
+#include "task/scope.h"
+
+typedef enum crew_obstacle {
+    CREW_BEHIND_NODE,   /* `node`, which is watched, must end */
+    CREW_BEHIND_PIECES, /* the parallel pieces of the run of `node` must return */
+    CREW_BEHIND_HOST,   /* all the tasks of `host` must end */
+    CREW_BEHIND_BOUND   /* `host` must have room */
+} crew_obstacle;
+
+/* Whether a wait can return CREW_DEADLOCK to break a circle. */
+typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAIL } crew_failure;
+
+typedef struct crew_offer {
+    crew_node *node; /* pinned, or NULL */
+    bool is_cover;
+} crew_offer;
+
+typedef struct crew_blocked {
+    /* Set by the caller, who zeroes the rest. The thread is woken by setting `woken` in *word. */
+    crew_obstacle obstacle;
+    crew_node *node;
+    crew_host *host;
+    crew_word *word;
+    uint32_t woken;
+    bool is_reluctant;     /* unless it is in a knot, it takes no offer */
+    bool has_alternatives; /* it may be woken though its obstacle stays */
+    crew_failure failure;
+    /* Set if other tasks may be holding it up too. Whether one of them is in this scope. */
+    bool (*needs)(const crew_wait *wait, const crew_scope *scope);
+    const crew_wait *wait;
+
+    /* To be read after crew_unlist_blocked. */
+    crew_offer offer;
+    bool may_pass_bound, must_fail;
+
+    /* Private, and under the list's lock. */
+    const crew_scope *scope;
+    crew_link link;
+    bool wants_thread, is_turned_away, is_in_cover;
+    const crew_host *bottleneck;
+    struct crew_blocked *next_candidate;
+    struct crew_mark {
+        uint64_t search;
+        struct crew_blocked *next;
+    } marks[2];
+} crew_blocked;
+
+/* Everything below needs the lock, which comes before any other. A thread takes it only on its way
+ * to park, and back. */
+typedef struct crew_blocked_list {
+    crew_static_lock lock;
+    crew_link threads;
+    size_t wanting;  /* those whose obstacle was a queued task or a bound */
+    size_t covering; /* those that are in a cover */
+    uint64_t searches;
+} crew_blocked_list;
+
+extern crew_blocked_list crew_all_blocked;
+
+#define crew_blocked_at(at) crew_container_of(at, crew_blocked, link)
+
+static inline bool crew_is_parked(const crew_blocked *thread)
+{
+    return !(crew_load(thread->word, relaxed) & thread->woken);
+}
+
+#define crew_for_each_parked(thread)                                                               \
+    for (crew_blocked * (thread) = crew_next_parked(&crew_all_blocked.threads); (thread);          \
+         (thread) = crew_next_parked(&(thread)->link))
+
+static inline crew_blocked *crew_next_parked(const crew_link *link)
+{
+    while ((link = link->next) != &crew_all_blocked.threads)
+        if (crew_is_parked(crew_blocked_at(link)))
+            return crew_blocked_at(link);
+    return NULL;
+}
+
+/* Threads, in the order found. A backward search can run inside a forward one, so a thread has a
+ * mark for each. */
+typedef struct crew_obstacle_search {
+    unsigned level;
+    uint64_t number;
+    crew_blocked *first, *last;
+    bool is_circle; /* it has come back to the first */
+} crew_obstacle_search;
+
+#define crew_for_each_found(thread, search)                                                        \
+    for (crew_blocked * (thread) = (search).first; (thread);                                       \
+         (thread) = (thread)->marks[(search).level].next)
+
+static inline bool crew_is_found(const crew_blocked *thread, const crew_obstacle_search *search)
+{
+    return thread->marks[search->level].search == search->number;
+}
+
+/* A search that has found only its first. Level 0 is forward, and 1 backward. */
+crew_obstacle_search crew_start_search(crew_blocked *first, unsigned level);
+void crew_add_to_search(crew_obstacle_search *search, crew_blocked *thread);
+
+/* Adds the threads that are in the middle of its obstacle. Returns false if there are none. */
+bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread);
+
+/* Find the threads that it waits for, directly or not, and those that wait for it. */
+crew_obstacle_search crew_search_forward(crew_blocked *first);
+crew_obstacle_search crew_search_backward(crew_blocked *first);
+
+#endif
