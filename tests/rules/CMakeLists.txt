@@ -12,5 +12,5 @@ crew_add_tests(rules_tests SOURCES hanging.c
     VARIANTS promise timer series paused_pool paused_lane lane_of_paused_pool loop)
 crew_add_tests(rules_tests SOURCES memory.c VARIANTS
     posts timers cancelled_timers futures groups continuations lanes)
-crew_add_tests(rules_tests SOURCES batches.c borrowing.c dying.c keeping.c stranded.c)
+crew_add_tests(rules_tests SOURCES batches.c borrowing.c dying.c keeping.c stranded.c trees.c)
 target_sources(rules_tests PRIVATE common.c)

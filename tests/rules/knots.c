@@ -1,6 +1,5 @@
 /* Executors whose threads are all used up by tasks that wait for each other's queued tasks. */
 #include "rules/common.h"
-#include "support/random.h"
 
 static crew_executor *other;
 static latch served;
@@ -410,54 +409,4 @@ TEST(a_waiter_helps_each_of_several_tasks_and_not_only_the_newest)
         expect_ending(top, CREW_TASK_SUCCEEDED);
     }
     close_both();
-}
-
-static crew_executor *stops[7];
-static latch forks_ended;
-
-/* Its argument is a seed, with the depth that is left in the two lowest bits. */
-static void fan_out(void *arg)
-{
-    uint64_t seed = (uintptr_t)arg;
-    unsigned depth = seed & 3;
-    crew_group *children = create_group();
-    for (unsigned left = depth > 0 ? random_below(&seed, 4) : 0; left > 0; left--) {
-        uintptr_t next = (uintptr_t)random_below(&seed, 1 << 24) << 2 | (depth - 1);
-        crew_executor *stop = stops[random_below(&seed, COUNT_OF(stops))];
-        expect_ok(
-            crew_submit(stop, TASK(.run = fan_out, .arg = (void *)next, .group = children), NULL));
-    }
-    crew_future *all = NULL;
-    if (one_in(&seed, 2))
-        expect_ok(crew_group_future(children, &all));
-    expect_ok(all ? crew_future_wait(all, CREW_FOREVER, NULL)
-                  : crew_group_wait(children, CREW_FOREVER, NULL));
-    crew_future_release(all);
-    crew_group_release(children);
-    count_up(&forks_ended);
-}
-
-TEST(random_trees_of_waits_over_pools_and_their_lanes_finish)
-{
-    enum { POOLS = 3, ROOTS = 8 };
-    for (uint64_t round = 1; round <= 40; round++) {
-        uint64_t seed = round;
-        for (size_t i = 0; i < COUNT_OF(stops); i++) {
-            unsigned size = 1 + (unsigned)random_below(&seed, 2);
-            stops[i] = i < POOLS ? create_pool(crew_fixed(size))
-                                 : create_lane(stops[random_below(&seed, (unsigned)i)], size);
-        }
-        crew_group *roots = create_group();
-        for (uintptr_t i = 0; i < ROOTS; i++)
-            expect_ok(crew_submit(stops[i % COUNT_OF(stops)],
-                                  TASK(.run = fan_out,
-                                       .arg = (void *)(uintptr_t)((round * ROOTS + i) << 2 | 3),
-                                       .group = roots),
-                                  NULL));
-        expect_ok(crew_group_wait(roots, CREW_FOREVER, NULL));
-        crew_group_release(roots);
-        for (size_t i = COUNT_OF(stops); i-- > 0;)
-            expect_ok(crew_destroy(stops[i]));
-    }
-    expect(forks_ended > 40 * ROOTS);
 }
