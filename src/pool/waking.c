@@ -138,6 +138,7 @@ static bool sleep_until_woken(crew_worker *worker)
     crew_pool *pool = worker->thread.pool;
     crew_executor *executor = &pool->executor;
     crew_duration idle_since = -1;
+    crew_duration next_decay = 0;
     crew_duration decay_pause = 0;
     crew_mutex_lock(&executor->mutex);
     crew_list_prepend(&pool->sleepers, &worker->among_sleepers);
@@ -161,7 +162,8 @@ static bool sleep_until_woken(crew_worker *worker)
         if (deadline == 0)
             return false;
         crew_slab_flush();
-        crew_duration next_decay = crew_decay_slabs(&decay_pause);
+        if (crew_has_passed(next_decay))
+            next_decay = crew_decay_slabs(&decay_pause);
         deadline = crew_min(deadline, next_decay);
         while (crew_load(&worker->order, relaxed) == CREW_SLEEP_ON &&
                crew_os_park(&worker->order, CREW_SLEEP_ON, deadline)) {

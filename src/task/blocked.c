@@ -16,6 +16,22 @@ static void wake_blocked_thread(crew_blocked *thread)
     crew_os_unpark_all(thread->word);
 }
 
+typedef enum obstacles_to_follow { THE_ONE_LISTED, THE_OTHERS_TOO } obstacles_to_follow;
+
+static bool is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
+                          obstacles_to_follow which)
+{
+    crew_obstacle_search search = crew_start_search(helper, 1);
+    crew_for_each_found (thread, search) {
+        if (thread == waiter)
+            return true;
+        crew_add_holders(&search, thread);
+        if (which == THE_OTHERS_TOO)
+            crew_add_other_holders(&search, thread);
+    }
+    return false;
+}
+
 /* ---- Bottlenecks ---- */
 
 /* The host of the queued task or the bound that it waits for, or NULL. The lock of a node keeps its
@@ -110,10 +126,8 @@ static crew_blocked *list_candidates(crew_blocked *waiter)
 static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 {
     crew_blocked *helper = list_candidates(waiter);
-    if (!helper)
-        return false;
-    crew_obstacle_search held_up = crew_search_backward(waiter);
-    while (helper && ((helper->is_reluctant && !is_in_knot) || !crew_is_found(helper, &held_up)))
+    while (helper && ((helper->is_reluctant && !is_in_knot) ||
+                      !is_held_up_by(helper, waiter, THE_OTHERS_TOO)))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, false);
 }
@@ -121,9 +135,12 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 static bool offer_along_holders(crew_blocked *self)
 {
     bool has_offered = false;
-    crew_obstacle_search search = crew_search_forward(self);
-    crew_for_each_found (thread, search)
+    crew_obstacle_search search = crew_start_search(self, 0);
+    crew_for_each_found (thread, search) {
+        crew_add_holders(&search, thread);
+        crew_add_other_holders(&search, thread);
         has_offered |= offer_to_one_held_up(thread, false);
+    }
     return has_offered;
 }
 
@@ -262,14 +279,15 @@ static bool is_better_victim(const crew_blocked *thread, const crew_blocked *vic
  * it has broken one. */
 static bool break_circle_through_cover(crew_blocked *self)
 {
-    crew_obstacle_search search = crew_search_forward(self);
+    crew_obstacle_search search = crew_start_search(self, 0);
+    crew_for_each_found (thread, search)
+        crew_add_holders(&search, thread);
     if (!search.is_circle)
         return false;
-    crew_obstacle_search held_up = crew_search_backward(self);
     bool has_cover = false;
     crew_blocked *victim = NULL;
     crew_for_each_found (thread, search) {
-        if (!crew_is_found(thread, &held_up))
+        if (!is_held_up_by(thread, self, THE_ONE_LISTED))
             continue;
         if (thread->has_alternatives)
             return false;

@@ -156,6 +156,9 @@ static void consider_helping(crew_watch *watch)
     crew_node *node = watch->node;
     check_for_deadlock(wait, node);
     if (crew_node_phase(node) == CREW_READY) {
+        wait->has_lost_a_link |=
+            crew_node_ending(node) == CREW_TASK_CANCELLED &&
+            (node->traits.shape == CREW_CONTINUATION || node->traits.shape == CREW_JOIN);
         remove_watch(watch);
         return;
     }
@@ -294,17 +297,19 @@ static crew_watch *newest_watch_of_a_task(const crew_link *list)
     return NULL;
 }
 
-static bool needs_a_task_in(const crew_wait *wait, const crew_scope *scope)
+/* The oldest are the likeliest to be running. The waiter is listed as blocked, so it keeps all its
+ * watches meanwhile. */
+static size_t list_oldest_obstacles(crew_wait *wait, crew_node *nodes[CREW_MOST_OTHER_OBSTACLES])
 {
-    bool needs = false;
-    for (; scope && !needs; scope = scope->next_distinct) {
-        if (!scope->node || scope->node->traits.shape == CREW_TRANSIENT)
-            continue;
-        crew_node_lock(scope->node);
-        needs = is_watched_by(wait, scope->node);
-        crew_node_unlock(scope->node);
-    }
-    return needs;
+    const crew_link *const lists[] = {&wait->obstacles, &wait->held, &wait->changed};
+    size_t count = 0;
+    crew_spin_lock(&wait->lock);
+    for (size_t i = 0; i < sizeof lists / sizeof(crew_link *); i++)
+        for (crew_link *link = lists[i]->next;
+             link != lists[i] && count < CREW_MOST_OTHER_OBSTACLES; link = link->next)
+            nodes[count++] = crew_container_of(link, crew_watch, link)->node;
+    crew_spin_unlock(&wait->lock);
+    return count;
 }
 
 /* The newest is likely to end last, so the waiter of a large group is seldom woken. */
@@ -320,7 +325,8 @@ bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked)
     blocked->wait = wait;
     bool has_others =
         wait->obstacles.next != wait->obstacles.previous || !crew_list_is_empty(&wait->held);
-    blocked->needs = chosen && has_others ? needs_a_task_in : NULL;
+    bool needs_all = !wait->has_alternatives && !wait->has_lost_a_link;
+    blocked->list_others = has_others && needs_all ? list_oldest_obstacles : NULL;
     crew_spin_unlock(&wait->lock);
     return may_park;
 }

@@ -53,37 +53,13 @@ bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread)
     return holder;
 }
 
-static bool also_needs(const crew_blocked *thread, const crew_blocked *other)
+void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread)
 {
-    return thread->needs && thread->needs(thread->wait, other->scope);
-}
-
-crew_obstacle_search crew_search_forward(crew_blocked *first)
-{
-    crew_obstacle_search search = crew_start_search(first, 0);
-    crew_for_each_found (thread, search) {
-        crew_add_holders(&search, thread);
-        if (thread->needs)
-            crew_for_each_parked (other)
-                if (also_needs(thread, other))
-                    crew_add_to_search(&search, other);
+    crew_node *others[CREW_MOST_OTHER_OBSTACLES];
+    size_t count = thread->list_others ? thread->list_others(thread->wait, others) : 0;
+    for (size_t i = 0; i < count; i++) {
+        crew_blocked *holder = holder_of(others[i]);
+        if (holder)
+            crew_add_to_search(search, holder);
     }
-    return search;
-}
-
-static bool waits_for(const crew_blocked *thread, const crew_blocked *other)
-{
-    if (thread->obstacle == CREW_BEHIND_NODE)
-        return holder_of(thread->node) == other || also_needs(thread, other);
-    return thread->obstacle != CREW_BEHIND_BOUND && is_in_the_way(other, thread);
-}
-
-crew_obstacle_search crew_search_backward(crew_blocked *first)
-{
-    crew_obstacle_search search = crew_start_search(first, 1);
-    crew_for_each_found (thread, search)
-        crew_for_each_parked (other)
-            if (!crew_is_found(other, &search) && waits_for(other, thread))
-                crew_add_to_search(&search, other);
-    return search;
 }

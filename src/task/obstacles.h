@@ -14,6 +14,9 @@ typedef enum crew_obstacle {
 /* Whether a wait can return CREW_DEADLOCK to break a circle. */
 typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAIL } crew_failure;
 
+/* A search goes through no more, as a wait may need millions of tasks and park for each. */
+enum { CREW_MOST_OTHER_OBSTACLES = 64 };
+
 typedef struct crew_offer {
     crew_node *node; /* pinned, or NULL */
     bool is_cover;
@@ -29,9 +32,9 @@ typedef struct crew_blocked {
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
     bool has_alternatives; /* it may be woken though its obstacle stays */
     crew_failure failure;
-    /* Set if other tasks may be holding it up too. Whether one of them is in this scope. */
-    bool (*needs)(const crew_wait *wait, const crew_scope *scope);
-    const crew_wait *wait;
+    /* If set, it finds more tasks that the wait needs, and returns how many. */
+    size_t (*list_others)(crew_wait *wait, crew_node *others[CREW_MOST_OTHER_OBSTACLES]);
+    crew_wait *wait;
 
     /* To be read after crew_unlist_blocked. */
     crew_offer offer;
@@ -80,8 +83,8 @@ static inline crew_blocked *crew_next_parked(const crew_link *link)
     return NULL;
 }
 
-/* Threads, in the order found. A backward search can run inside a forward one, so a thread has a
- * mark for each. */
+/* The threads that one thread waits for, in the order found. One search can run inside another, so
+ * a thread has a mark for each of two levels. */
 typedef struct crew_obstacle_search {
     unsigned level;
     uint64_t number;
@@ -98,15 +101,14 @@ static inline bool crew_is_found(const crew_blocked *thread, const crew_obstacle
     return thread->marks[search->level].search == search->number;
 }
 
-/* A search that has found only its first. Level 0 is forward, and 1 backward. */
+/* A search that has found only its first. */
 crew_obstacle_search crew_start_search(crew_blocked *first, unsigned level);
 void crew_add_to_search(crew_obstacle_search *search, crew_blocked *thread);
 
 /* Adds the threads that are in the middle of its obstacle. Returns false if there are none. */
 bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread);
 
-/* Find the threads that it waits for, directly or not, and those that wait for it. */
-crew_obstacle_search crew_search_forward(crew_blocked *first);
-crew_obstacle_search crew_search_backward(crew_blocked *first);
+/* Adds those that are in the middle of the other tasks that it needs. */
+void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread);
 
 #endif

@@ -51,6 +51,7 @@ struct crew_wait {
     bool has_missed_a_node; /* it had no memory for a watch, since it last started over */
     bool has_ever_missed;
     bool has_alternatives; /* it has met a crew_future_any, so a node may not be needed after all */
+    bool has_lost_a_link;  /* to a cancel, so what that followed may not be needed either */
     unsigned fresh_starts; /* after a miss */
     bool is_listed;        /* among the held waits */
     atomic_bool must_retry;

@@ -200,6 +200,36 @@ TEST(a_wait_for_a_future_fails_before_one_for_a_group)
     run_as_cover(wait_for_a_member, NULL, 1);
 }
 
+static void take_a_second(void *unused)
+{
+    (void)unused;
+    advance(SECOND);
+}
+
+static void await_covered_or_another(void *unused)
+{
+    (void)unused;
+    expect_ending(ANY(covered, start(pool, TASK(.run = take_a_second))), CREW_TASK_SUCCEEDED);
+}
+
+static void await_covered_later(void *unused)
+{
+    advance(MS);
+    await_covered(unused);
+}
+
+static void wait_for_two_members(void *unused)
+{
+    (void)unused;
+    const crew_task members[] = {{.run = await_covered_or_another}, {.run = await_covered_later}};
+    expect_ok(crew_invoke_all(pool, members, COUNT_OF(members), CREW_FOREVER, NULL));
+}
+
+TEST(a_member_that_has_another_way_on_neither_fails_nor_keeps_the_circle_whole)
+{
+    run_as_cover(wait_for_two_members, NULL, 1);
+}
+
 static void outlast_a_member(void *unused)
 {
     (void)unused;

@@ -410,3 +410,60 @@ TEST(a_waiter_helps_each_of_several_tasks_and_not_only_the_newest)
     }
     close_both();
 }
+
+static crew_future *middle;
+
+static void await_the_middle(void *unused)
+{
+    (void)unused;
+    advance(MS);
+    expect_ending(middle, CREW_TASK_SUCCEEDED);
+}
+
+static void call_home_by_a_child(void *unused)
+{
+    (void)unused;
+    run_on(other, call_over, pool);
+}
+
+static void await_both(void *futures)
+{
+    crew_future **both = futures;
+    outcome_of(ALL(both[0], both[1]));
+}
+
+TEST(even_one_in_the_middle_of_another_threads_stack)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_single());
+    crew_executor *third = create_pool(crew_single());
+    expect_ok(crew_post(other, await_the_middle, NULL));
+    middle = start(other, TASK(.run = call_home_by_a_child));
+    open_gate(&busy);
+    run_on(pool, await_both, (crew_future *[]){middle, start(third, TASK(.run = await_service))});
+    expect_ok(crew_destroy(third));
+    close_both();
+}
+
+static void have_the_middle_awaited_at_home(void *unused)
+{
+    (void)unused;
+    wait_at(&busy);
+    run_on(pool, await_the_middle, NULL);
+}
+
+TEST(but_not_one_that_only_a_cancelled_continuation_needed)
+{
+    open_pool(crew_single());
+    other = create_pool(crew_fixed(2));
+    crew_future *previous = start(other, TASK(.run = have_the_middle_awaited_at_home));
+    crew_future *both[] = {then_on(previous, other, TASK(.run = do_nothing)),
+                           start(other, TASK(.run = take_a_second))};
+    middle = start(pool, TASK(.run = await_both, .arg = both));
+    settle();
+    expect(crew_future_cancel(both[0]));
+    settle();
+    open_gate(&busy);
+    expect_ending(previous, CREW_TASK_SUCCEEDED);
+    close_both();
+}
