@@ -9,9 +9,9 @@
 void crew_revoke_credit(crew_executor *executor)
 {
     crew_bound *bound = &executor->bound;
-    if (!bound->credit_is_out)
+    if (!bound->credit_is_out && !bound->overdraft_is_out)
         return;
-    bound->credit_is_out = false;
+    bound->credit_is_out = bound->overdraft_is_out = false;
     crew_for_each_shard (shard, executor) {
         if (crew_load(&shard->credit, acquire) == 0 && crew_load(&shard->overdraft, acquire) == 0) {
             crew_spin_await_unlock(&shard->lock); /* the push that spent the last of it */
@@ -35,14 +35,21 @@ static size_t count_room(const crew_executor *executor, size_t limit, uint64_t g
     return held < limit ? limit - (size_t)held : 0;
 }
 
-/* A result of zero is exact: once the credit is back, no place is taken during the count. Each
- * submitter that is waiting has a place reserved, which a newcomer cannot have. */
+static bool may_pass_the_bound(crew_arrival arrival)
+{
+    return arrival >= CREW_PAST_BOUND;
+}
+
+/* A result of zero is exact if anything depends on it: once all is back, no place is taken during
+ * the count. A push that will go ahead anyway leaves the overdrafts out, or two would keep taking
+ * each other's. Each submitter that is waiting has a place reserved, which a newcomer cannot have. */
 static size_t find_room(crew_executor *executor, size_t limit, crew_arrival arrival)
 {
     crew_bound *bound = &executor->bound;
     size_t reserved = arrival == CREW_WITHIN_BOUND ? bound->waiter_count : 0;
     size_t room = count_room(executor, limit, bound->granted + reserved);
-    if (room > 0 || !bound->credit_is_out)
+    bool must_be_exact = !may_pass_the_bound(arrival) || limit < bound->hard_limit;
+    if (room > 0 || !(bound->credit_is_out || (bound->overdraft_is_out && must_be_exact)))
         return room;
     crew_revoke_credit(executor);
     return count_room(executor, limit, bound->granted + reserved);
@@ -53,7 +60,7 @@ static size_t find_room(crew_executor *executor, size_t limit, crew_arrival arri
 bool crew_has_room_for_first_waiter(crew_executor *executor)
 {
     const crew_bound *bound = &executor->bound;
-    crew_assert(!bound->credit_is_out);
+    crew_assert(!bound->credit_is_out && !bound->overdraft_is_out);
     crew_for_each_stripe (stripe, executor)
         crew_spin_await_unlock(&stripe->lock); /* the handshake of CREW_ROOM_WANTED */
     return count_room(executor, bound->hard_limit, bound->granted_at_first) > 0;
@@ -85,11 +92,6 @@ static uint8_t choose_overdraft(const crew_executor *executor, const crew_shard 
     return lends ? crew_min(UINT8_MAX, CREW_MOST_CREDIT) : 0;
 }
 
-static bool may_pass_the_bound(crew_arrival arrival)
-{
-    return arrival >= CREW_PAST_BOUND;
-}
-
 static bool push_on_overdraft(crew_push *push, crew_arrival arrival)
 {
     crew_shard *shard = push->shard;
@@ -118,7 +120,8 @@ static bool push_and_lend(crew_push *push, crew_arrival arrival, size_t room)
             may_pass_the_bound(arrival) ? choose_overdraft(executor, shard, room) : 0;
         crew_count(&shard->overdraft, overdraft);
         bound->granted += 1 + credit + overdraft;
-        bound->credit_is_out |= credit + overdraft > 0;
+        bound->credit_is_out |= credit > 0;
+        bound->overdraft_is_out |= overdraft > 0;
     }
     crew_spin_unlock(&shard->lock);
     if (is_pushed && room == 0 && bound->soft_limit < bound->hard_limit) {

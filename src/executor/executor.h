@@ -126,7 +126,7 @@ typedef struct crew_bound {
     bool is_below_core; /* submits must go through `ensure_thread` */
 
     bool is_outgrown; /* a task has passed the soft limit or a start has failed: `wake` may grow */
-    bool credit_is_out;
+    bool credit_is_out, overdraft_is_out;
     uint64_t granted; /* places ever handed out, as credit or directly */
     const struct crew_shard *latest_borrower;
 
