@@ -42,7 +42,8 @@ static bool may_pass_the_bound(crew_arrival arrival)
 
 /* A result of zero is exact if anything depends on it: once all is back, no place is taken during
  * the count. A push that will go ahead anyway leaves the overdrafts out, or two would keep taking
- * each other's. Each submitter that is waiting has a place reserved, which a newcomer cannot have. */
+ * each other's. Each submitter that is waiting has a place reserved, which a newcomer cannot have.
+ */
 static size_t find_room(crew_executor *executor, size_t limit, crew_arrival arrival)
 {
     crew_bound *bound = &executor->bound;
@@ -92,7 +93,7 @@ static uint8_t choose_overdraft(const crew_executor *executor, const crew_shard 
     return lends ? crew_min(UINT8_MAX, CREW_MOST_CREDIT) : 0;
 }
 
-static bool push_on_overdraft(crew_push *push, crew_arrival arrival)
+bool crew_push_on_overdraft(crew_push *push, crew_arrival arrival)
 {
     crew_shard *shard = push->shard;
     if (!may_pass_the_bound(arrival) || crew_load(&shard->overdraft, relaxed) == 0)
@@ -200,7 +201,7 @@ static crew_status ensure_thread_for_lane(crew_executor *lane)
 
 crew_status crew_admit(crew_push *push, crew_arrival arrival)
 {
-    if (push_on_overdraft(push, arrival))
+    if (crew_push_on_overdraft(push, arrival))
         return CREW_OK;
     if (crew_load(&push->shard->credit, relaxed) > 0 && crew_shard_reserve(push->shard) &&
         crew_push_on_credit(push, arrival))
@@ -248,7 +249,7 @@ crew_status crew_push_accepted(crew_push *push, crew_arrival arrival)
 {
     if (!needs_a_place(arrival))
         return push_without_place(push, arrival);
-    if (crew_push_on_credit(push, arrival) || push_on_overdraft(push, arrival))
+    if (crew_push_on_credit(push, arrival) || crew_push_on_overdraft(push, arrival))
         return CREW_OK;
     crew_mutex_lock(&push->executor->mutex);
     crew_status status = crew_push_accepted_locked(push, arrival);

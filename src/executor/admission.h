@@ -72,6 +72,9 @@ CREW_IN_LINE bool crew_push_on_credit(crew_push *push, crew_arrival arrival)
     return is_pushed;
 }
 
+/* Returns false if there is none, or the push may not spend it. */
+bool crew_push_on_overdraft(crew_push *push, crew_arrival arrival);
+
 /* Pushes a new task, for when crew_push_on_credit has failed. It may map memory and start threads.
  * Returns CREW_FULL, CREW_SHUT_DOWN, CREW_NO_MEMORY or CREW_NO_THREAD. */
 crew_status crew_admit(crew_push *push, crew_arrival arrival);

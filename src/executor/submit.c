@@ -179,6 +179,17 @@ CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *given, crew_run_f
     return run ? crew_submit_imported(given, &task, CREW_BY_POLICY, NULL) : CREW_INVALID;
 }
 
+CREW_OUT_OF_LINE static crew_status post_without_credit(crew_executor *given, crew_shard *shard,
+                                                        crew_run_fn *run, void *arg)
+{
+    crew_push push = {crew_handle_of(given)->executor, shard, {run, arg}};
+    if (!crew_policy_lets_pass(push.executor) || !crew_push_on_overdraft(&push, CREW_PAST_BOUND))
+        return post_slowly(given, run, arg);
+    if (push.must_wake)
+        crew_wake_and_release(push.executor);
+    return CREW_OK;
+}
+
 static inline bool needs_no_node(const crew_executor *executor)
 {
     uint32_t flags = crew_load(&executor->flags, relaxed);
@@ -194,7 +205,7 @@ crew_status crew_post(crew_executor *executor, crew_run_fn *run, void *arg)
         return post_slowly(executor, run, arg);
     push.shard = crew_own_shard(push.executor, crew_urgency_of(CREW_PRIORITY_NORMAL));
     if (crew_unlikely(!crew_push_on_credit(&push, CREW_WITHIN_BOUND)))
-        return post_slowly(executor, run, arg);
+        return post_without_credit(executor, push.shard, run, arg);
     if (crew_unlikely(push.must_wake))
         crew_wake_and_release(push.executor);
     return CREW_OK;
