@@ -182,7 +182,7 @@ CREW_OUT_OF_LINE static crew_status post_slowly(crew_executor *given, crew_run_f
 CREW_OUT_OF_LINE static crew_status post_without_credit(crew_executor *given, crew_shard *shard,
                                                         crew_run_fn *run, void *arg)
 {
-    crew_push push = {crew_handle_of(given)->executor, shard, {run, arg}};
+    crew_push push = {crew_handle_of(given)->executor, shard, .slot = {run, arg}};
     if (!crew_policy_lets_pass(push.executor) || !crew_push_on_overdraft(&push, CREW_PAST_BOUND))
         return post_slowly(given, run, arg);
     if (push.must_wake)
