@@ -2,6 +2,7 @@
 
 #include "executor/sampling.h"
 #include "os/spin.h"
+#include "queue/slab_cache.h"
 
 /* A batch is about this much work, judged by the time that the last window of tasks took. */
 #define BATCH_DURATION (10 * CREW_MICROSECOND)
@@ -42,6 +43,8 @@ void crew_end_turn(crew_runner *runner, uint32_t tick)
 {
     if (tick != runner->tick && runner->window_start != 0)
         estimate_batch_size(runner);
+    if (tick != runner->tick)
+        crew_decay_slabs_between_tasks();
     runner->tick = tick;
     runner->tasks_left_in_turn = CREW_MOST_TASKS_PER_TURN;
     runner->time_in_turn = 0;

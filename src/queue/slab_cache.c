@@ -92,27 +92,41 @@ void crew_unmap_unused_slabs(void)
     shrink_slab_cache(0);
 }
 
-/* As many go as were not needed in a whole period. Hundreds of workers may be asleep, so only the
- * one that has begun the period is back at its end, and the others ever later. */
+/* Needs the lock. Returns how many slabs stay: as many go as were not needed in the last period. */
+static unsigned begin_decay_period(crew_duration now)
+{
+    unsigned count = crew_max(slab_cache.count - slab_cache.least_count, (unsigned)SMALL_CACHE);
+    crew_store(&slab_cache.is_large, count > SMALL_CACHE || has_had_burst(), relaxed);
+    crew_store(&slab_cache.misses, 0, relaxed);
+    slab_cache.least_count = slab_cache.count;
+    slab_cache.ends = now + CREW_DECAY_PERIOD;
+    return count;
+}
+
+/* Hundreds of workers may be asleep, so only the one that has begun the period is back at its end,
+ * and the others ever later. */
 crew_duration crew_decay_slabs(crew_duration *pause)
 {
     if (!crew_load(&slab_cache.is_large, relaxed) && !has_had_burst())
         return CREW_FOREVER;
     crew_duration now = crew_os_now();
-    unsigned count = LARGE_CACHE;
     lock_slab_cache();
-    if (!crew_load(&slab_cache.is_large, relaxed) || now >= slab_cache.ends) {
-        count = crew_max(slab_cache.count - slab_cache.least_count, (unsigned)SMALL_CACHE);
-        crew_store(&slab_cache.is_large, count > SMALL_CACHE || has_had_burst(), relaxed);
-        crew_store(&slab_cache.misses, 0, relaxed);
-        slab_cache.least_count = slab_cache.count;
-        slab_cache.ends = now + CREW_DECAY_PERIOD;
-        *pause = 0;
-    }
-    *pause = crew_max(crew_after(*pause, *pause), CREW_DECAY_PERIOD);
+    bool begins = !crew_load(&slab_cache.is_large, relaxed) || now >= slab_cache.ends;
+    unsigned count = begins ? begin_decay_period(now) : LARGE_CACHE;
     bool is_large = crew_load(&slab_cache.is_large, relaxed);
     shrink_slab_cache(count);
+    *pause = begins || *pause == 0 ? CREW_DECAY_PERIOD : crew_after(*pause, *pause);
     return is_large ? crew_after(now, *pause) : CREW_FOREVER;
+}
+
+void crew_decay_slabs_between_tasks(void)
+{
+    if (!crew_load(&slab_cache.is_large, relaxed))
+        return;
+    crew_duration now = crew_os_now();
+    lock_slab_cache();
+    bool begins = crew_load(&slab_cache.is_large, relaxed) && now >= slab_cache.ends;
+    shrink_slab_cache(begins ? begin_decay_period(now) : LARGE_CACHE);
 }
 
 void crew_end_slab_decay(void)

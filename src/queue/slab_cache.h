@@ -33,4 +33,7 @@ void crew_unmap_unused_slabs(void);
 crew_duration crew_decay_slabs(crew_duration *pause);
 void crew_end_slab_decay(void);
 
+/* Since a worker may never sleep again. It never makes the cache large. */
+void crew_decay_slabs_between_tasks(void);
+
 #endif

@@ -124,6 +124,25 @@ TEST(as_soon_if_the_worker_has_slept_through_them_all)
     close_pool();
 }
 
+static void take_a_millisecond(void *unused)
+{
+    (void)unused;
+    advance(MS);
+}
+
+TEST(or_if_it_never_sleeps_again)
+{
+    open_pool(crew_single());
+    size_t allocated;
+    repeat_bursts(&allocated);
+    for (int i = 0; i < 200; i++)
+        expect_ok(crew_post(pool, take_a_millisecond, NULL));
+    advance(CACHE_DECAY);
+    expect(stats_of(pool).queued > 0);
+    expect_range(live_bytes(), 0, SMALL_CACHE);
+    close_pool();
+}
+
 TEST(or_when_the_workers_exit_though_another_pool_lives_on)
 {
     crew_executor *other = create_pool(crew_single());
