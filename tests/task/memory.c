@@ -68,12 +68,11 @@ TEST(a_burst_that_is_released_in_no_order_is_given_back)
     close_pool();
 }
 
-/* Each is about 3 MiB. It returns with the last one in the cache. */
-static void repeat_bursts(size_t *allocations_of_the_last)
+/* Each is about 3 MiB. The last one is left in the cache. */
+static void repeat_bursts(int count)
 {
     static crew_future *futures[6 * BURST];
-    for (int round = 0; round < 20; round++) {
-        size_t before = allocations.calls;
+    for (int round = 0; round < count; round++) {
         expect_ok(crew_pause(pool));
         for (size_t i = 0; i < COUNT_OF(futures); i++)
             expect_ok(crew_submit(pool, TASK(.run = do_nothing), &futures[i]));
@@ -81,20 +80,33 @@ static void repeat_bursts(size_t *allocations_of_the_last)
         advance(5 * MS);
         for (size_t i = 0; i < COUNT_OF(futures); i++)
             crew_future_release(futures[i]);
-        *allocations_of_the_last = allocations.calls - before;
     }
 }
 
-TEST(bursts_in_a_row_share_their_memory_which_goes_back_soon_after_the_last)
+/* There is one worker, since two need one more slab whenever they happen to overlap. */
+TEST(bursts_in_a_row_share_their_memory)
+{
+    if (SANITIZED) {
+        skip_because("a sanitizer gets every object from malloc");
+        return;
+    }
+    open_pool(crew_single());
+    repeat_bursts(5);
+    size_t before = allocations.calls;
+    repeat_bursts(15);
+    assert_int_equal(allocations.calls, before);
+    close_pool();
+}
+
+TEST(their_memory_goes_back_soon_after_the_last)
 {
     if (SANITIZED) {
         skip_because("a sanitizer gets every object from malloc");
         return;
     }
     open_pool(crew_fixed(2));
-    size_t allocated;
-    repeat_bursts(&allocated);
-    expect_range(allocated, 0, 0);
+    repeat_bursts(20);
+    expect(live_bytes() > SMALL_CACHE);
     advance(CACHE_DECAY);
     expect_range(live_bytes(), 0, SMALL_CACHE);
     advance(CACHE_DECAY);
@@ -132,9 +144,12 @@ static void take_a_millisecond(void *unused)
 
 TEST(or_if_it_never_sleeps_again)
 {
+    if (SANITIZED) {
+        skip_because("a sanitizer gets every object from malloc");
+        return;
+    }
     open_pool(crew_single());
-    size_t allocated;
-    repeat_bursts(&allocated);
+    repeat_bursts(20);
     for (int i = 0; i < 200; i++)
         expect_ok(crew_post(pool, take_a_millisecond, NULL));
     advance(CACHE_DECAY);
@@ -147,8 +162,7 @@ TEST(or_when_the_workers_exit_though_another_pool_lives_on)
 {
     crew_executor *other = create_pool(crew_single());
     open_pool(crew_single());
-    size_t allocated;
-    repeat_bursts(&allocated);
+    repeat_bursts(20);
     close_pool();
     expect_range(live_bytes(), 0, SMALL_CACHE);
     expect_ok(crew_destroy(other));
