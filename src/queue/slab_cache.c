@@ -86,9 +86,11 @@ static void shrink_slab_cache(unsigned count)
     crew_unlock_static(&slab_cache.lock);
 }
 
+/* The misses are forgotten, or those of small pools in turn would add up to a burst. */
 void crew_unmap_unused_slabs(void)
 {
     lock_slab_cache();
+    crew_store(&slab_cache.misses, 0, relaxed);
     shrink_slab_cache(0);
 }
 

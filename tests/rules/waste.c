@@ -43,6 +43,19 @@ TEST(a_worker_is_asleep_within_microseconds_of_its_last_task)
     }
 }
 
+TEST(small_pools_in_turn_are_not_taken_for_a_burst)
+{
+    for (int i = 0; i < 30; i++) {
+        open_pool(crew_single());
+        run_on(pool, do_nothing, NULL);
+        settle();
+        uint64_t before = times_parked();
+        advance(SECOND);
+        assert_int_equal(times_parked() - before, 1); /* this thread */
+        close_pool();
+    }
+}
+
 TEST(idle_workers_do_not_watch_over_a_busy_one)
 {
     open_pool(crew_fixed(3));
