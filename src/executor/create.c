@@ -13,11 +13,17 @@ static bool take_turn_for_host(crew_node *node, crew_wait *wait)
     return crew_executor_of(node->host)->kind->take_turn(node, wait);
 }
 
-static bool does_host_admit_helper(crew_host *host)
+static bool take_whole_turn_in_host(crew_host *host, crew_wait *wait)
+{
+    crew_executor *executor = crew_executor_of(host);
+    return executor->kind->take_whole_turn(executor, wait);
+}
+
+static bool does_host_admit_helper(crew_host *host, bool needs_work)
 {
     crew_executor *executor = crew_executor_of(host);
     crew_mutex_lock(&executor->mutex);
-    bool admits = executor->kind->admits_helper(executor);
+    bool admits = executor->kind->admits_helper(executor, needs_work);
     crew_mutex_unlock(&executor->mutex);
     return admits;
 }
@@ -32,15 +38,28 @@ static bool is_host_used_up(crew_host *host, size_t threads, size_t places)
     return is_used_up;
 }
 
+static void retain_host(crew_host *host)
+{
+    crew_retain(crew_executor_of(host));
+}
+
+static void release_host(crew_host *host)
+{
+    crew_release(crew_executor_of(host));
+}
+
 static const crew_host_ops executor_host_ops = {
     .count = crew_count_on_own_stripe,
     .enqueue = crew_enqueue,
     .end_timed_wait = crew_end_timed_wait,
     .add_run_time = crew_add_run_time,
     .take_turn = take_turn_for_host,
+    .take_whole_turn = take_whole_turn_in_host,
     .admits_helper = does_host_admit_helper,
     .has_free_thread = crew_has_free_thread,
     .is_used_up = is_host_used_up,
+    .retain = retain_host,
+    .release = release_host,
 };
 
 static void init_lists(crew_executor *executor)

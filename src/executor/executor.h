@@ -80,7 +80,9 @@ typedef struct crew_kind {
     void (*wake)(crew_executor *executor);
     /* Runs some of its tasks on a thread that waits for it. Returns false if it could not. */
     bool (*assist)(crew_executor *executor, crew_wait *wait);
-    bool (*take_turn)(crew_node *node, crew_wait *wait); /* see crew_host_ops */
+    /* See crew_host_ops for these two. */
+    bool (*take_turn)(crew_node *node, crew_wait *wait);
+    bool (*take_whole_turn)(crew_executor *executor, crew_wait *wait);
     /* If the calling thread is the one that drives it, calls body(arg) as its runner. */
     void (*run_if_driver)(crew_executor *executor, crew_run_fn *body, void *arg);
     /* For that thread: moves a virtual clock to its next deadline. Returns false if it did not. */
@@ -101,7 +103,7 @@ typedef struct crew_kind {
     void (*count_threads)(crew_executor *executor, crew_stats *stats);
     /* How many threads can be running its tasks as things stand. NULL means one. */
     size_t (*most_threads)(crew_executor *executor);
-    bool (*admits_helper)(crew_executor *executor); /* see crew_host_ops */
+    bool (*admits_helper)(crew_executor *executor, bool needs_work); /* see crew_host_ops */
     void (*add_turns)(const crew_executor *executor, crew_turn_counts *turns);
 
     /* For crew_destroy, once it has terminated. */

@@ -7,6 +7,7 @@
 #include "os/deadline.h"
 #include "os/sized.h"
 #include "task/alarm.h"
+#include "task/stack.h"
 
 typedef struct invoked_task {
     crew_listener listener;
@@ -274,10 +275,10 @@ static const crew_wait_ops invocation_ops = {is_invocation_over, advance_invocat
                                              subscribe_to_results, unsubscribe_from_results, false};
 
 /* Once the call has stopped, every task that is left is running or about to end. */
-static void stop_and_collect(invocation *call, crew_status status, bool helps)
+static void stop_and_collect(invocation *call, crew_status status)
 {
     stop_invocation(call, status);
-    call->wait = (crew_wait){&invocation_ops, .deadline = CREW_FOREVER, .helps = helps,
+    call->wait = (crew_wait){&invocation_ops, .deadline = CREW_FOREVER, .helps = true,
                              .parking = {.cause = CREW_FOR_RESULTS, .object = &call->wait}};
     crew_wait_for(&call->wait);
 }
@@ -297,7 +298,7 @@ static void collect_results(void *arg)
     invocation *call = arg;
     crew_wait_for(&call->wait);
     if (!has_every_result(call))
-        stop_and_collect(call, CREW_TIMEOUT, true);
+        stop_and_collect(call, CREW_TIMEOUT);
     release_invocation(call);
 }
 
@@ -308,7 +309,8 @@ static void rescue_invocation(void *arg)
     if (call->submitted < call->count && call->invoked[call->submitted].future)
         listen_to_new_task(call); /* it died inside the submit */
     call->on_result = NULL;
-    stop_and_collect(call, CREW_OK, false);
+    crew_leave_helping_to_stand_ins();
+    stop_and_collect(call, CREW_OK);
     release_invocation(call);
 }
 

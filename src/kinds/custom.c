@@ -9,6 +9,7 @@ typedef struct custom_executor {
     crew_family family;
     int (*execute)(void *context, crew_run_fn *run, void *arg);
     void *context;
+    bool is_at_its_limit; /* under the mutex: it has declined a request since a turn last began */
 } custom_executor;
 
 static void run_custom_tasks(void *turn)
@@ -16,13 +17,25 @@ static void run_custom_tasks(void *turn)
     crew_runner_drain(&((crew_turn *)turn)->runner);
 }
 
-/* Needs the mutex, and unlocks it. A turn that is running looks at the queue when it ends. */
+/* Needs the mutex, and unlocks it. A turn that is running looks at the queue when it ends. If that
+ * is parked, there may now be a knot. */
 static void decline_request(crew_turns *turns)
 {
+    custom_executor *custom = (custom_executor *)turns;
     crew_executor *executor = &turns->executor;
+    bool may_tie_a_knot = !custom->is_at_its_limit && turns->running > 0;
+    custom->is_at_its_limit = true;
     crew_turns_drop_request(turns);
     crew_mutex_unlock(&executor->mutex);
+    if (may_tie_a_knot)
+        crew_wake_blocked(CREW_ALL_BLOCKED);
     crew_call_and_release(crew_give_up_for_lack_of_threads, executor);
+}
+
+static size_t most_custom_threads(crew_executor *executor)
+{
+    const custom_executor *custom = (custom_executor *)executor;
+    return custom->is_at_its_limit ? custom->turns.running : SIZE_MAX;
 }
 
 /* A turn inside a turn is left to the outer one. An executor that runs its function at once would
@@ -34,10 +47,12 @@ static void run_custom_turn(void *arg)
     turn.run_tasks = run_custom_tasks;
     turn.is_helping = false;
     crew_mutex_lock(&turn.turns->executor.mutex);
-    if (crew_turns_allow_another(turn.turns) && !crew_serves(&turn.turns->executor.host))
-        crew_take_turn_and_unlock(&turn);
-    else
+    if (!crew_turns_allow_another(turn.turns) || crew_serves(&turn.turns->executor.host)) {
         decline_request(turn.turns);
+        return;
+    }
+    ((custom_executor *)turn.turns)->is_at_its_limit = false;
+    crew_take_turn_and_unlock(&turn);
 }
 
 static void request_custom_turn(crew_executor *executor)
@@ -57,7 +72,7 @@ static void request_custom_turn(crew_executor *executor)
 
 static const crew_kind custom_kind = {.wake = request_custom_turn,
                                       .on_state_change = crew_turns_refresh,
-                                      .most_threads = crew_turns_limit};
+                                      .most_threads = most_custom_threads};
 
 crew_status crew_custom_create_sized(const crew_custom_config *config, size_t size,
                                      crew_executor **executor)

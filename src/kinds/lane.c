@@ -58,6 +58,7 @@ static const crew_kind lane_kind = {
     .wake = crew_update_request,
     .assist = crew_assist_lane,
     .take_turn = crew_take_turn_for_node,
+    .take_whole_turn = crew_take_whole_turn,
     .on_state_change = crew_turns_refresh,
     .admits_helper = crew_lane_admits_helper,
     .most_threads = crew_turns_limit,

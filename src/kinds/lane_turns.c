@@ -328,10 +328,10 @@ static void run_only_the_awaited(void *arg)
     }
 }
 
-bool crew_lane_admits_helper(crew_executor *executor)
+bool crew_lane_admits_helper(crew_executor *executor, bool needs_work)
 {
     crew_lane *lane = crew_lane_of(executor);
-    bool admits = can_start_a_task(lane);
+    bool admits = can_start_a_task(lane) && (!needs_work || crew_top_urgency(executor) >= 0);
     lane->has_turned_away |= !admits;
     return admits;
 }
@@ -345,8 +345,7 @@ static void enter_next_lane(void *arg)
         executor = crew_parent_of(executor);
     crew_lane *lane = crew_lane_of(executor);
     crew_mutex_lock(&executor->mutex);
-    if (!can_start_a_task(lane) || (executor == help->lane && crew_top_urgency(executor) < 0)) {
-        lane->has_turned_away = true;
+    if (!crew_lane_admits_helper(executor, executor == help->lane)) {
         crew_mutex_unlock(&executor->mutex);
         return;
     }
@@ -402,13 +401,20 @@ bool crew_take_turn_for_node(crew_node *node, crew_wait *wait)
     return help.has_helped;
 }
 
+bool crew_take_whole_turn(crew_executor *executor, crew_wait *wait)
+{
+    lane_help help = {executor, .wait = wait};
+    crew_wait_call_with_stack(wait, executor->host.family, enter_next_lane, &help);
+    return help.has_helped;
+}
+
 /* Nobody else will drain a loop while its own thread is here, destroying one of its lanes. */
 bool crew_assist_lane(crew_executor *executor, crew_wait *wait)
 {
     lane_help help = {executor, .wait = wait};
     crew_executor *head = crew_head_of(executor);
     if (crew_may_help(executor->host.parent)) {
-        crew_wait_call_with_stack(wait, executor->host.family, enter_next_lane, &help);
+        help.has_helped = crew_take_whole_turn(executor, wait);
     } else if (head->kind->run_if_driver && (crew_flags(executor) & CREW_DESTROYING)) {
         head->kind->run_if_driver(head, enter_next_lane, &help);
         if (!help.has_helped && !crew_is_idle(executor)) /* it waits for a retry or a token */

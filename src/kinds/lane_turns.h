@@ -12,8 +12,9 @@ void crew_update_request(crew_executor *executor);
 void crew_answer_request(crew_internal_task *request, crew_status status);
 
 /* For crew_kind. */
-bool crew_lane_admits_helper(crew_executor *executor);
+bool crew_lane_admits_helper(crew_executor *executor, bool needs_work);
 bool crew_assist_lane(crew_executor *executor, crew_wait *wait);
 bool crew_take_turn_for_node(crew_node *node, crew_wait *wait);
+bool crew_take_whole_turn(crew_executor *executor, crew_wait *wait);
 
 #endif

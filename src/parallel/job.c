@@ -199,6 +199,7 @@ static void steal_a_piece(void *arg)
     stolen->has_returned = false;
     stolen->own_modes = crew_os_get_float_modes();
     crew_run_open_piece(&stolen->run, stolen->seat->team->task);
+    stolen->run.scope.team = stolen->seat->team;
     crew_os_guard(run_stolen_piece, end_stolen_piece, stolen);
 }
 
@@ -228,15 +229,11 @@ static void run_own_piece(void *arg)
 }
 
 /* A piece on another executor's thread may wait for a task that only this thread can run. */
-static void park_owner(crew_job *job, crew_parking *parking, uint32_t state, bool helps)
+static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
 {
-    const crew_run *task = job->parent->seat->team->task;
-    if (!task || !helps) {
-        crew_park_for(parking, &job->state, state, CREW_FOREVER);
-        return;
-    }
-    crew_blocked blocked = {CREW_BEHIND_PIECES, task->scope.node, .word = &job->state,
-                            .woken = CREW_JOB_WOKEN};
+    const crew_team *team = job->parent->seat->team;
+    crew_blocked blocked = {CREW_BEHIND_PIECES, team->task ? team->task->scope.node : NULL,
+                            .team = team, .word = &job->state, .woken = CREW_JOB_WOKEN};
     crew_list_blocked(&blocked);
     crew_park_for(parking, &job->state, state, CREW_FOREVER);
     crew_unlist_blocked(&blocked);
@@ -245,7 +242,7 @@ static void park_owner(crew_job *job, crew_parking *parking, uint32_t state, boo
 }
 
 /* The owner polls only its job's state, which an announcement changes too. */
-static void await_pieces(crew_job *job, bool helps)
+static void await_pieces(crew_job *job, bool steals)
 {
     crew_spin spin = crew_spin_for_answer(CREW_FOREVER);
     crew_parking parking = {CREW_FOR_PIECES, .deadline = CREW_FOREVER};
@@ -263,10 +260,10 @@ static void await_pieces(crew_job *job, bool helps)
         uint32_t awaited = state | CREW_JOB_AWAITED | (parks ? CREW_JOB_PARKED : 0);
         if (!crew_compare_swap(&job->state, &state, awaited, seq_cst))
             continue;
-        if (helps && steal_a_part(job))
+        if (steals && steal_a_part(job))
             spin = crew_spin_for_answer(CREW_FOREVER);
         else if (parks)
-            park_owner(job, &parking, awaited, helps);
+            park_owner(job, &parking, awaited);
         else
             while (crew_load(&job->state, relaxed) == awaited && crew_spin_again(&spin)) {
             }
@@ -282,6 +279,7 @@ void crew_job_await(crew_job *job)
 void crew_job_abandon(crew_job *job)
 {
     crew_job_stop(job);
+    crew_leave_helping_to_stand_ins();
     await_pieces(job, false);
 }
 

@@ -99,7 +99,7 @@ void crew_announce_offer(const crew_piece *piece);
 /* Returns once the job has no places and no pieces left. It helps meanwhile. */
 void crew_job_await(crew_job *job);
 
-/* The same for a thread that is dying. It stops the job, and runs nothing. */
+/* The same for a thread that is dying. It stops the job, and runs no piece. */
 void crew_job_abandon(crew_job *job);
 
 /* ---- For its pieces ---- */

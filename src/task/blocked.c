@@ -81,14 +81,18 @@ static const crew_host *find_bottleneck(const crew_blocked *thread)
 
 static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is_cover)
 {
-    if (hold_wanted_host(waiter)) {
+    crew_host *host = hold_wanted_host(waiter);
+    if (host && waiter->obstacle == CREW_BEHIND_HOST) {
+        host->ops->retain(host);
+        helper->offer = (crew_offer){.lane = host, .is_cover = is_cover};
+    } else if (host) {
         crew_node_pin(waiter->node);
-        helper->offer = (crew_offer){waiter->node, is_cover};
+        helper->offer = (crew_offer){waiter->node, .is_cover = is_cover};
     }
     let_go_of_wanted_host(waiter);
-    if (helper->offer.node)
+    if (host)
         wake_blocked_thread(helper);
-    return helper->offer.node;
+    return host;
 }
 
 /* Whether the helper is past a limit that keeps the waiter from running its task itself, and every
@@ -96,12 +100,13 @@ static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is
  * and the knot would never be seen whole. */
 static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, crew_host *host)
 {
-    const crew_host *served = host;
+    const crew_host *whole = waiter->obstacle == CREW_BEHIND_HOST ? host : NULL;
+    const crew_host *served = whole ? whole->parent : host;
     while (served && !crew_scope_serves(helper->scope, served))
         served = crew_scope_serves(waiter->scope, served) ? NULL : served->parent;
     if (!served || crew_scope_serves(waiter->scope, served))
         return false;
-    while (host != served && host->ops->admits_helper(host))
+    while (host != served && host->ops->admits_helper(host, host == whole))
         host = host->parent;
     waiter->is_turned_away |= host != served;
     return host == served;
@@ -110,7 +115,7 @@ static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, cre
 /* The threads that could run the waiter's task, linked by `next_candidate`. */
 static crew_blocked *list_candidates(crew_blocked *waiter)
 {
-    if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread)
+    if (waiter->obstacle == CREW_BEHIND_BOUND || !waiter->wants_thread)
         return NULL;
     crew_blocked *candidates = NULL;
     crew_host *host = hold_wanted_host(waiter);
@@ -218,6 +223,14 @@ static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_sea
     return crew_is_found(thread, knot) && thread->bottleneck;
 }
 
+/* Call it while the wanted host is held. A whole lane is taken to be just below its waiter. */
+static crew_rank wanted_rank(const crew_blocked *waiter)
+{
+    const crew_node *node =
+        waiter->obstacle == CREW_BEHIND_NODE ? waiter->node : waiter->scope->node;
+    return node ? crew_rank_of(node) : (crew_rank){0};
+}
+
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
  * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
  * rate may be holding that one back, and its end is a better way out than a cover out of order. */
@@ -235,9 +248,9 @@ static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
             continue;
         }
         if (hold_wanted_host(waiter) &&
-            (!chosen || crew_ranks_before(crew_rank_of(waiter->node), lowest))) {
+            (!chosen || crew_ranks_before(wanted_rank(waiter), lowest))) {
             chosen = waiter;
-            lowest = crew_rank_of(waiter->node);
+            lowest = wanted_rank(waiter);
         }
         let_go_of_wanted_host(waiter);
     }
@@ -310,6 +323,7 @@ void crew_list_blocked(crew_blocked *self)
     self->is_in_cover = self->scope->outermost->covers > 0;
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||
+        (self->obstacle == CREW_BEHIND_HOST && self->host->parent) ||
         (self->obstacle == CREW_BEHIND_NODE && crew_node_phase(self->node) == CREW_QUEUED);
     lock_blocked_threads();
     crew_list_append(&crew_all_blocked.threads, &self->link);

@@ -8,7 +8,7 @@
  * A queued task is offered to a thread that may run it, if that thread is held up by the task's
  * waiter. It is also offered in a *knot*, where each thread that could run what another waits for
  * is itself parked in the knot, and none would ever wake. A wait for room in a knot passes the
- * bound.
+ * bound. A lane that is awaited as a whole is offered as a task is.
  *
  * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
  * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.

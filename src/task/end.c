@@ -182,7 +182,7 @@ CREW_OUT_OF_LINE static void complete_in_steps(crew_node *node, const crew_outco
     if (has_callbacks(node, has_run)) {
         steps.next = CANCEL_GROUP;
         node->scope = &steps.scope;
-        crew_node_unlock(node);
+        (has_run ? crew_node_unlock : crew_node_unlock_changed)(node);
     } else {
         publish_for_listeners(&steps);
     }

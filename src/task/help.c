@@ -327,6 +327,8 @@ bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked)
         wait->obstacles.next != wait->obstacles.previous || !crew_list_is_empty(&wait->held);
     bool needs_all = !wait->has_alternatives && !wait->has_lost_a_link;
     blocked->list_others = has_others && needs_all ? list_oldest_obstacles : NULL;
+    blocked->obstacle =
+        blocked->host && !(chosen && needs_all) ? CREW_BEHIND_HOST : CREW_BEHIND_NODE;
     crew_spin_unlock(&wait->lock);
     return may_park;
 }

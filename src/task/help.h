@@ -24,7 +24,8 @@ bool crew_wait_call_with_stack(crew_wait *wait, const crew_family *family, crew_
 bool crew_follow_up_a_change(crew_wait *wait);
 
 /* Sets blocked->node to a needed task that the waiter cannot run, or NULL, and has the next change
- * of that wake the waiter. Returns false if a watch has changed, and must be followed up first. */
+ * of that wake the waiter. It comes before blocked->host as the obstacle. Returns false if a watch
+ * has changed, and must be followed up first. */
 bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked);
 
 void crew_remove_all_watches(crew_wait *wait);

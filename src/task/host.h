@@ -53,15 +53,22 @@ typedef struct crew_host_ops {
      * returns false if it cannot now, and then has the wait retry when it might. */
     bool (*take_turn)(crew_node *node, crew_wait *wait);
 
-    /* Whether a lane would let a helper in now. If not, it calls crew_retry_helping and
-     * crew_wake_blocked once it might. */
-    bool (*admits_helper)(crew_host *host);
+    /* The same for all the tasks of a lane, whose parent or other ancestor the thread serves. */
+    bool (*take_whole_turn)(crew_host *lane, crew_wait *wait);
+
+    /* Whether a lane would let a helper in now, and if `needs_work`, has a task for it. If not, it
+     * calls crew_retry_helping and crew_wake_blocked once it might. */
+    bool (*admits_helper)(crew_host *host, bool needs_work);
 
     /* Whether a thread that has no task is on its way to a queued one, or would be sent. */
     bool (*has_free_thread)(const crew_host *host);
 
     /* Whether this many threads are all that can run its tasks, or this many places all it has. */
     bool (*is_used_up)(crew_host *host, size_t threads, size_t places);
+
+    /* These keep its memory. Hold no lock for the second. */
+    void (*retain)(crew_host *host);
+    void (*release)(crew_host *host);
 } crew_host_ops;
 
 /* What an executor shares with its lanes and theirs. All but the timers are constant. */

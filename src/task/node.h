@@ -66,7 +66,8 @@ typedef struct crew_listener {
     struct crew_listener *next, **pointed_from; /* under the node's lock */
     /* Called once with no lock held, after the node became ready and let go of the listener. */
     void (*on_ready)(struct crew_listener *listener, const crew_outcome *outcome);
-    /* Called under the node's lock when it becomes queued or ready. Returns a word to unpark. */
+    /* Called under the node's lock when it becomes queued or ready, or goes to its callbacks
+     * without a run. Returns a word to unpark. */
     crew_word *(*on_change)(struct crew_listener *listener);
 } crew_listener;
 
@@ -337,7 +338,7 @@ void crew_node_remove_listener(crew_node *node, crew_listener *listener);
 
 void crew_node_unlock_awaited(crew_node *node);
 
-/* Unlocks a node that has just become queued or ready, and tells those who listen for changes. */
+/* Unlocks a node, and calls each on_change. */
 static inline void crew_node_unlock_changed(crew_node *node)
 {
     if (crew_node_is_awaited(node))

@@ -21,11 +21,20 @@ crew_obstacle_search crew_start_search(crew_blocked *first, unsigned level)
     return search;
 }
 
+static bool is_in_piece_of(const crew_scope *scope, const void *team)
+{
+    while (scope && scope->team != team)
+        scope = scope->next_distinct;
+    return scope;
+}
+
 /* Threads that wait for the pieces of one run would otherwise seem to wait for each other. */
 static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
 {
     if (thread->obstacle == CREW_BEHIND_HOST)
         return crew_scope_is_inside(other->scope, thread->host);
+    if (!thread->node)
+        return other->team != thread->team && is_in_piece_of(other->scope, thread->team);
     return crew_scope_is_for(other->scope, thread->node) &&
            !(other->obstacle == CREW_BEHIND_PIECES && other->node == thread->node);
 }
@@ -62,4 +71,8 @@ void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *th
         if (holder)
             crew_add_to_search(search, holder);
     }
+    if (thread->obstacle == CREW_BEHIND_NODE && thread->host)
+        crew_for_each_parked (other)
+            if (crew_scope_is_inside(other->scope, thread->host))
+                crew_add_to_search(search, other);
 }

@@ -6,7 +6,7 @@
 
 typedef enum crew_obstacle {
     CREW_BEHIND_NODE,   /* `node`, which is watched, must end */
-    CREW_BEHIND_PIECES, /* the parallel pieces of the run of `node` must return */
+    CREW_BEHIND_PIECES, /* those of the run of `node`, or else of `team`, must return */
     CREW_BEHIND_HOST,   /* all the tasks of `host` must end */
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
@@ -19,6 +19,7 @@ enum { CREW_MOST_OTHER_OBSTACLES = 64 };
 
 typedef struct crew_offer {
     crew_node *node; /* pinned, or NULL */
+    crew_host *lane; /* retained, or NULL; for a wait that needs all its tasks */
     bool is_cover;
 } crew_offer;
 
@@ -27,6 +28,7 @@ typedef struct crew_blocked {
     crew_obstacle obstacle;
     crew_node *node;
     crew_host *host;
+    const void *team;
     crew_word *word;
     uint32_t woken;
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
@@ -57,7 +59,7 @@ typedef struct crew_blocked {
 typedef struct crew_blocked_list {
     crew_static_lock lock;
     crew_link threads;
-    size_t wanting;  /* those whose obstacle was a queued task or a bound */
+    size_t wanting;  /* those whose obstacle was a queued task, a lane or a bound */
     size_t covering; /* those that are in a cover */
     uint64_t searches;
 } crew_blocked_list;

@@ -27,10 +27,11 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
     scope->node = node;
+    scope->team = NULL;
     scope->stack_base = outer ? outer->stack_base : crew_stack_position();
     scope->depth = outer ? outer->depth + 1 : 0;
     scope->role = (uint8_t)role;
-    scope->cancels_backlog = scope->is_finishing = false;
+    scope->cancels_backlog = scope->is_finishing = scope->is_dying = false;
     scope->is_distinct = role != CREW_IN_RUN || !is_in_task_of_host(outer, host);
     scope->calls_stop_hooks = false;
     crew_innermost_scope = scope;

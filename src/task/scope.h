@@ -23,6 +23,7 @@ typedef struct crew_scope {
     struct crew_activity *activity;         /* NULL unless that thread is a pool's worker */
     crew_host *host;                        /* may be NULL */
     crew_node *node;      /* the task that cannot end until the scope does, or NULL */
+    const void *team;     /* if it is a piece of another thread's parallel call; only compared */
     uintptr_t stack_base; /* where the first scope on this stack began */
     unsigned depth;
     unsigned covers; /* of the outermost: how many it is in, as blocked.h has them */
@@ -31,6 +32,7 @@ typedef struct crew_scope {
     bool calls_stop_hooks; /* see stop_hook.c */
     bool is_finishing;     /* see crew_is_about_to_return_to; for its own thread only */
     bool cancels_backlog;  /* see executor/backlog.h; for its own thread only */
+    bool is_dying;         /* see crew_leave_helping_to_stand_ins; for its own thread only */
 } crew_scope;
 
 typedef enum crew_stage {

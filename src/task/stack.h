@@ -21,6 +21,13 @@ void crew_set_helping_allowance(const crew_spawner *spawner, size_t allowance);
 /* Whether the calling thread, which is in some scope, should nest no further task. */
 bool crew_stack_is_deep(void);
 
+/* For a thread that must wait while it dies, and so can run no task itself. */
+static inline void crew_leave_helping_to_stand_ins(void)
+{
+    if (crew_innermost_scope)
+        crew_innermost_scope->is_dying = true;
+}
+
 /* Calls body(arg), on a stand-in if the stack is deep. Returns false if none could be started. */
 bool crew_call_with_stack(const crew_family *family, crew_run_fn *body, void *arg);
 

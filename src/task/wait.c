@@ -37,9 +37,10 @@ static crew_offer park_waiter(crew_wait *wait)
 {
     crew_duration until = crew_min(wait->deadline, wait->retry_at);
     wait->parking.deadline = wait->deadline;
-    crew_blocked blocked = {wait->awaited_host ? CREW_BEHIND_HOST : CREW_BEHIND_NODE,
-                            .host = wait->awaited_host, .is_reluctant = wait->is_reluctant,
-                            .has_alternatives = wait->has_alternatives, .failure = wait->failure};
+    crew_blocked blocked = {.host = wait->awaited_host,
+                            .is_reluctant = wait->is_reluctant,
+                            .has_alternatives = wait->has_alternatives,
+                            .failure = wait->failure};
     bool is_for_good = wait->helps && wait->deadline == CREW_FOREVER;
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))
         return blocked.offer;
@@ -147,16 +148,23 @@ crew_status crew_wait_for(crew_wait *wait)
 typedef struct offer_wait {
     crew_wait wait;
     crew_offer offer;
+    bool has_taken_turn;
 } offer_wait;
 
-static bool has_left_the_queue(crew_wait *wait)
+static bool is_offer_spent(crew_wait *wait)
 {
-    return crew_node_phase(((offer_wait *)wait)->offer.node) != CREW_QUEUED;
+    const offer_wait *self = (offer_wait *)wait;
+    return self->offer.lane ? self->has_taken_turn
+                            : crew_node_phase(self->offer.node) != CREW_QUEUED;
 }
 
 static bool need_the_offer(crew_wait *wait)
 {
-    return crew_wait_need_once(wait, ((offer_wait *)wait)->offer.node);
+    offer_wait *self = (offer_wait *)wait;
+    crew_host *lane = self->offer.lane;
+    if (!lane)
+        return crew_wait_need_once(wait, self->offer.node);
+    return self->has_taken_turn = lane->ops->take_whole_turn(lane, wait);
 }
 
 static void leave_it_to_the_watch(crew_wait *wait)
@@ -168,20 +176,23 @@ static void finish_with_the_offer(crew_wait *wait)
 {
     crew_offer offer = ((offer_wait *)wait)->offer;
     wait->scope->outermost->covers -= offer.is_cover;
-    crew_node_lock_and_unpin(offer.node);
+    if (offer.lane)
+        offer.lane->ops->release(offer.lane);
+    else
+        crew_node_lock_and_unpin(offer.node);
 }
 
 /* A lane may turn the thread away after all. This wait is therefore short, and the thread then goes
  * back to its own, which may be over. */
 void crew_take_offer(crew_offer offer)
 {
-    static const crew_wait_ops ops = {has_left_the_queue, need_the_offer, leave_it_to_the_watch,
+    static const crew_wait_ops ops = {is_offer_spent, need_the_offer, leave_it_to_the_watch,
                                       finish_with_the_offer, false};
-    if (!offer.node)
+    if (!offer.node && !offer.lane)
         return;
     crew_innermost_scope->outermost->covers += offer.is_cover;
     offer_wait self = {{&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true,
-                        .parking = {.cause = CREW_FOR_FUTURE, .object = offer.node}},
-                       offer};
+                        .parking = {offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, offer.node}},
+                       .offer = offer};
     crew_wait_for(&self.wait);
 }

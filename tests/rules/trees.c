@@ -5,7 +5,14 @@
 
 enum { POOLS = 3, EXECUTORS = 7, ROOTS = 8, DEPTH = 3, MOST_CHILDREN = 3, ROUNDS = 60 };
 
-typedef enum way_to_wait { GROUP, GROUP_FUTURE, EVERY_RESULT, FIRST_RESULT, WAYS } way_to_wait;
+typedef enum way_to_wait {
+    GROUP,
+    GROUP_FUTURE,
+    LANE_END,
+    EVERY_RESULT,
+    FIRST_RESULT,
+    WAYS
+} way_to_wait;
 
 typedef struct branch {
     uint64_t seed;
@@ -43,7 +50,7 @@ static bool is_accepted(crew_status status)
     return status == CREW_OK;
 }
 
-/* These two return whether every task is sure to have been submitted. */
+/* These three return whether every task is sure to have been submitted. */
 static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool by_future)
 {
     crew_group *group = create_group();
@@ -59,6 +66,19 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
                   : crew_group_wait(group, CREW_FOREVER, NULL));
     crew_future_release(all);
     crew_group_release(group);
+    return has_all;
+}
+
+static bool await_as_lane(const crew_task *tasks, size_t count, uint64_t *seed)
+{
+    crew_executor *parent = executors[random_below(seed, EXECUTORS)];
+    crew_executor *lane = create_lane(parent, 1 + (unsigned)random_below(seed, 2));
+    bool has_all = true;
+    for (const crew_task *task = tasks; task < tasks + count; task++)
+        has_all &= is_accepted(crew_submit(lane, task, NULL));
+    if (one_in(seed, 2))
+        expect_ok(crew_wait_idle(lane, CREW_FOREVER));
+    expect_ok(crew_destroy(lane));
     return has_all;
 }
 
@@ -82,6 +102,7 @@ static void await_children(uint64_t seed, unsigned depth, size_t count)
         tasks[i] = plant(&children[i], &seed, depth);
     way_to_wait way = count == ROOTS ? GROUP : (way_to_wait)random_below(&seed, WAYS);
     bool has_all = way <= GROUP_FUTURE ? await_as_group(tasks, count, &seed, way == GROUP_FUTURE)
+                   : way == LANE_END   ? await_as_lane(tasks, count, &seed)
                                        : await_in_bulk(tasks, count, &seed, way == FIRST_RESULT);
     for (size_t i = 0; i < count; i++) {
         expect_range(children[i].running, 0, 0);

@@ -1,0 +1,379 @@
+/* A task of `pool`, which has one thread, waits for work on another pool. That needs `pool` again,
+ * by some other way than a plain wait for a future. */
+#include "rules/common.h"
+
+#include <crew/custom.h>
+#include <crew/parallel.h>
+
+static crew_executor *away;
+static latch returns;
+static crew_duration callers_delay, callees_delay;
+
+static void call_away(void *task)
+{
+    crew_future *future = start(away, task);
+    advance(callers_delay);
+    expect_ending(future, CREW_TASK_SUCCEEDED);
+}
+
+static void call_home(void *unused)
+{
+    (void)unused;
+    expect_ending(start(pool, TASK(.run = count_up, .arg = &returns)), CREW_TASK_SUCCEEDED);
+}
+
+static void open_both(size_t capacity_at_home)
+{
+    open_pool(sized(1, 1, capacity_at_home));
+    away = create_pool(crew_single());
+    returns = 0;
+}
+
+static void close_both(void)
+{
+    expect_ok(crew_destroy(away));
+    close_pool();
+}
+
+static void go_away_and_back(crew_run_fn *errand_away, unsigned expected_returns)
+{
+    for (int order = 0; order < 2; order++) {
+        callers_delay = order * SECOND;
+        callees_delay = SECOND - callers_delay;
+        open_both(100);
+        run_on(pool, call_away, TASK(.run = errand_away));
+        expect_range(returns, expected_returns, expected_returns);
+        close_both();
+    }
+}
+
+/* ---- A wait for a whole executor ---- */
+
+static crew_executor *fill_a_lane_at_home(void)
+{
+    advance(callees_delay);
+    crew_executor *lane = create_lane(pool, 1);
+    post_many(lane, 3, count_up, &returns);
+    return lane;
+}
+
+static void destroy_a_lane_at_home(void *unused)
+{
+    (void)unused;
+    expect_ok(crew_destroy(fill_a_lane_at_home()));
+}
+
+TEST(the_waiter_runs_a_lane_that_is_being_destroyed)
+{
+    go_away_and_back(destroy_a_lane_at_home, 3);
+}
+
+static void await_lanes_in_a_lane_at_home(void *unused)
+{
+    (void)unused;
+    crew_executor *outer = fill_a_lane_at_home();
+    crew_executor *inner = create_lane(outer, 2);
+    post_many(inner, 2, count_up, &returns);
+    expect_ok(crew_wait_idle(outer, CREW_FOREVER));
+    post_many(inner, 2, count_up, &returns);
+    expect_ok(crew_destroy(inner));
+    expect_ok(crew_destroy(outer));
+}
+
+TEST(or_that_is_awaited_with_the_lanes_inside_it)
+{
+    go_away_and_back(await_lanes_in_a_lane_at_home, 7);
+}
+
+static int fail_twice(void *unused)
+{
+    (void)unused;
+    count_up(&returns);
+    return returns < 3;
+}
+
+static void await_a_lane_that_comes_and_goes(void *unused)
+{
+    (void)unused;
+    advance(callees_delay);
+    crew_lane_config config = crew_limited(1);
+    config.rate = 1;
+    crew_executor *lane = create_lane_with(pool, config);
+    start(lane, TASK(.call = fail_twice, .retries = 2, .backoff = 600 * MS));
+    expect_ok(crew_destroy(lane));
+}
+
+TEST(it_comes_back_for_a_lanes_retries_and_tokens)
+{
+    go_away_and_back(await_a_lane_that_comes_and_goes, 3);
+}
+
+static void destroy_a_pool_that_follows_home(void *unused)
+{
+    (void)unused;
+    advance(callees_delay);
+    crew_executor *third = create_pool(crew_single());
+    const crew_task task = {.run = count_up, .arg = &returns};
+    then_on(start(pool, &task), third, &task);
+    expect_ok(crew_destroy(third));
+}
+
+TEST(it_runs_what_the_continuations_of_a_destroyed_executor_follow)
+{
+    go_away_and_back(destroy_a_pool_that_follows_home, 2);
+}
+
+static void complete_after_calling_home(void *promise)
+{
+    advance(SECOND);
+    call_home(NULL);
+    expect(crew_promise_complete(promise, 0, NULL));
+}
+
+static void await_future(void *future)
+{
+    outcome_of(future);
+}
+
+static void destroy_a_pool_that_calls_home(void *unused)
+{
+    (void)unused;
+    crew_executor *third = create_pool(crew_single());
+    crew_promise *promise;
+    crew_future *slow =
+        start(away, TASK(.run = await_future, .arg = future_of_new_promise(&promise)));
+    then_on(slow, third, TASK(.run = count_up, .arg = &returns));
+    start(third, TASK(.run = complete_after_calling_home, .arg = promise));
+    expect_ok(crew_destroy(third));
+}
+
+TEST(and_meanwhile_what_that_executors_own_tasks_wait_for)
+{
+    open_both(100);
+    run_on(pool, destroy_a_pool_that_calls_home, NULL);
+    expect_range(returns, 2, 2);
+    close_both();
+}
+
+static void destroy_a_lane_of(void *executor)
+{
+    wait_at(&busy);
+    crew_executor *lane = create_lane(executor, 1);
+    post_many(lane, 2, count_up, &returns);
+    expect_ok(crew_destroy(lane));
+}
+
+TEST(a_knot_of_waits_for_each_others_lanes_is_untied)
+{
+    for (int are_awaitable = 0; are_awaitable < 2; are_awaitable++) {
+        open_both(100);
+        busy = (gate){0};
+        crew_executor *both[] = {pool, away};
+        for (size_t i = 0; i < 2; i++) {
+            const crew_task task = {.run = destroy_a_lane_of, .arg = both[1 - i]};
+            if (are_awaitable)
+                start(both[i], &task);
+            else
+                expect_ok(crew_submit(both[i], &task, NULL));
+        }
+        settle();
+        open_gate(&busy);
+        expect_ok(crew_wait_all_idle(both, 2, CREW_FOREVER));
+        expect_range(returns, 4, 4);
+        close_both();
+    }
+}
+
+/* ---- The done of a task that has never been queued, and ends on another thread ---- */
+
+static void call_home_in_done(void *unused, const crew_outcome *outcome)
+{
+    (void)outcome;
+    call_home(unused);
+}
+
+static void post_home_in_done(void *unused, const crew_outcome *outcome)
+{
+    (void)unused, (void)outcome;
+    expect_ok(crew_post(pool, count_up, &returns));
+}
+
+TEST(the_waiter_runs_what_the_done_of_a_cancelled_timer_waits_for)
+{
+    open_both(100);
+    crew_future *timer =
+        start(away, TASK(.run = do_nothing, .done = call_home_in_done, .delay = CREW_HOUR));
+    start(pool, TASK(.run = await_future, .arg = timer));
+    settle();
+    expect(crew_future_cancel(timer));
+    expect_range(returns, 1, 1);
+    close_both();
+}
+
+TEST(the_done_of_a_skipped_continuation_passes_the_bound_of_its_waiters_pool)
+{
+    open_both(0);
+    crew_promise *promise;
+    crew_future *skipped =
+        then_on(future_of_new_promise(&promise), away,
+                TASK(.run = do_nothing, .done = post_home_in_done, .needs_success = true));
+    start(pool, TASK(.run = await_future, .arg = skipped));
+    settle();
+    expect(crew_promise_complete(promise, 1, NULL));
+    await_count(&returns, 1);
+    close_both();
+}
+
+static void sleep_until_stopped(void *unused)
+{
+    (void)unused;
+    assert_int_equal(crew_sleep(CREW_FOREVER), CREW_INTERRUPTED);
+}
+
+static void outlast_a_time_limit(void *executor)
+{
+    crew_future *sleeper = start(executor, TASK(.run = sleep_until_stopped, .time_limit = SECOND));
+    expect_ok(crew_future_wait(sleeper, CREW_HOUR, NULL));
+}
+
+TEST(a_timer_thread_does_not_wait_for_room_that_its_own_timers_would_make)
+{
+    open_both(0);
+    start(pool, TASK(.run = outlast_a_time_limit, .arg = away));
+    settle();
+    start(away, TASK(.run = do_nothing, .done = post_home_in_done, .start_within = MS));
+    crew_duration began = elapsed();
+    await_count(&returns, 1);
+    expect_range(elapsed() - began, 0, SECOND + SLACK);
+    close_both();
+}
+
+/* ---- A caller of parallel pieces, and one that is dying ---- */
+
+static latch right_has_begun;
+
+static void let_the_right_be_stolen(void *dies)
+{
+    await_count(&right_has_begun, 1);
+    if (dies)
+        end_thread(NULL);
+}
+
+static void call_home_later(void *unused)
+{
+    count_up(&right_has_begun);
+    advance(SECOND);
+    call_home(unused);
+}
+
+static void fork_away(void *dies)
+{
+    expect_ok(crew_fork_join(away, let_the_right_be_stolen, dies, call_home_later, NULL));
+}
+
+static void open_for_forking(void)
+{
+    open_pool(crew_single());
+    away = create_pool(crew_fixed(2));
+    returns = right_has_begun = 0;
+}
+
+TEST(a_caller_that_has_died_in_a_piece_still_helps_the_others)
+{
+    open_for_forking();
+    expect_ending(start(pool, TASK(.run = fork_away, .arg = &pool)), CREW_TASK_DIED);
+    expect_range(returns, 1, 1);
+    close_both();
+}
+
+static void fork_away_in_done(void *unused, const crew_outcome *outcome)
+{
+    (void)outcome;
+    fork_away(unused);
+}
+
+TEST(so_does_a_caller_that_is_in_a_done)
+{
+    open_for_forking();
+    outcome_of(start(pool, TASK(.run = do_nothing, .done = fork_away_in_done)));
+    expect_range(returns, 1, 1);
+    close_both();
+}
+
+static void die(void *unused)
+{
+    (void)unused;
+    count_up(&returns);
+    end_thread(NULL);
+}
+
+static void call_home_to_die_twice(void *unused)
+{
+    (void)unused;
+    expect_ending(start(pool, TASK(.run = die, .retries = 1)), CREW_TASK_DIED);
+}
+
+static void invoke_away(void *task)
+{
+    crew_invoke_all(away, task, 1, CREW_FOREVER, NULL);
+}
+
+TEST(and_one_that_has_died_in_a_bulk_call)
+{
+    open_both(100);
+    crew_task task = {.run = call_home_to_die_twice};
+    expect_ending(start(pool, TASK(.run = invoke_away, .arg = &task)), CREW_TASK_DIED);
+    expect_range(returns, 2, 2);
+    close_both();
+}
+
+/* ---- A user-defined executor that has no second thread ---- */
+
+static void call_over(void *executor)
+{
+    advance(SECOND);
+    expect_ending(start(executor, TASK(.run = count_up, .arg = &returns)), CREW_TASK_SUCCEEDED);
+}
+
+static thread *only_thread;
+
+static int start_one_thread(void *unused, crew_run_fn *run, void *arg)
+{
+    (void)unused;
+    static atomic_bool has_started;
+    if (atomic_exchange(&has_started, true))
+        return 1;
+    only_thread = spawn(run, arg);
+    return 0;
+}
+
+static int run_on_the_spot(void *unused, crew_run_fn *run, void *arg)
+{
+    (void)unused;
+    run(arg);
+    return 0;
+}
+
+static void knot_with_custom(crew_custom_config config)
+{
+    open_pool(crew_single());
+    expect_ok(crew_custom_create(&config, &away));
+    expect_ok(crew_pause(away));
+    expect_ok(crew_post(away, call_over, pool));
+    expect_ok(crew_post(pool, call_over, away));
+    advance(2 * SECOND);
+    expect_ok(crew_resume(away));
+    await_count(&returns, 2);
+    close_both();
+}
+
+TEST(a_knot_is_untied_once_execute_has_refused_another_run)
+{
+    knot_with_custom((crew_custom_config){.execute = start_one_thread});
+    join(only_thread);
+}
+
+TEST(or_has_called_it_on_the_thread_of_the_first)
+{
+    knot_with_custom((crew_custom_config){.execute = run_on_the_spot});
+}
