@@ -95,6 +95,19 @@ crew_status crew_shutdown_now(crew_executor *executor)
     return shut_down(executor, CREW_SHUT | CREW_HALTED);
 }
 
+static void review_chains(void *unused)
+{
+    (void)unused;
+    crew_review_chains();
+}
+
+/* A done that the review calls must not wait for room that only the caller's resume would make. */
+static void follow_up_pause(crew_executor *executor)
+{
+    executor->kind->wake(executor);
+    crew_call_out(&executor->host, review_chains, NULL, NULL);
+}
+
 static crew_status set_paused(crew_executor *executor, bool is_paused)
 {
     crew_status status = crew_resolve(executor, CREW_MAY_CONFIGURE, &executor);
@@ -105,9 +118,7 @@ static crew_status set_paused(crew_executor *executor, bool is_paused)
     change_pause(executor, is_paused && !(crew_flags(executor) & CREW_CLOSING));
     executor->kind->on_state_change(executor);
     crew_mutex_unlock(&executor->mutex);
-    crew_wake_and_release(executor);
-    if (is_paused)
-        crew_review_chains();
+    crew_call_and_release(is_paused ? follow_up_pause : executor->kind->wake, executor);
     return CREW_OK;
 }
 

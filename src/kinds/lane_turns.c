@@ -86,6 +86,51 @@ static bool request_if_needed(crew_lane *lane, bool forbids_turn)
     return must_wake;
 }
 
+/* What is left to do once the mutex is unlocked. */
+typedef struct request_change {
+    crew_executor *lane;
+    unsigned steps;
+} request_change;
+
+enum {
+    SETTLE_REQUEST = 1 << 0,
+    RELEASE_REQUEST = 1 << 1,
+    WAKE_PARENT = 1 << 2,
+    UPDATE_PARENT = 1 << 3,
+    FINISH_THROTTLE = 1 << 4,
+    FIND_TIMER_THREAD = 1 << 5,
+    TELL_HEAD = 1 << 6
+};
+
+static bool take_step(request_change *change, unsigned step)
+{
+    bool is_due = change->steps & step;
+    change->steps &= ~step;
+    return is_due;
+}
+
+/* A step may call the program, so this is also the rescue if that ends the thread. */
+static void follow_up_request(void *arg)
+{
+    request_change *change = arg;
+    crew_executor *lane = change->lane;
+    crew_executor *parent = crew_parent_of(lane);
+    if (take_step(change, SETTLE_REQUEST))
+        crew_count_events(&parent->host, crew_events_after(&crew_lane_of(lane)->turns.request));
+    if (take_step(change, RELEASE_REQUEST))
+        crew_release(lane);
+    if (take_step(change, WAKE_PARENT))
+        crew_wake_and_release(parent);
+    if (take_step(change, UPDATE_PARENT))
+        crew_update_request(parent);
+    if (take_step(change, FINISH_THROTTLE))
+        crew_finish_throttle(lane);
+    if (take_step(change, FIND_TIMER_THREAD))
+        do_without_timer_thread(lane);
+    if (take_step(change, TELL_HEAD))
+        crew_recheck_family(lane);
+}
+
 /* If the caller has a transit under way, this ends it. */
 static void update_request(crew_executor *executor, bool is_in_transit)
 {
@@ -117,20 +162,14 @@ static void update_request(crew_executor *executor, bool is_in_transit)
         crew_retry_helping();
         crew_wake_blocked(CREW_TURNED_AWAY);
     }
-    if (is_withdrawn) {
-        crew_count_events(&parent->host, crew_events_after(&lane->turns.request));
-        crew_release(executor);
-    }
-    if (must_wake)
-        crew_wake_and_release(parent);
-    else if (is_withdrawn && parent->host.parent)
-        crew_update_request(parent);
-    if (throttle.has_ended)
-        crew_finish_throttle(executor);
-    if (throttle.has_failed)
-        do_without_timer_thread(executor);
-    if (tells_head)
-        crew_recheck_family(executor);
+    unsigned steps = (is_withdrawn ? SETTLE_REQUEST | RELEASE_REQUEST : 0) |
+                     (must_wake                             ? WAKE_PARENT
+                      : is_withdrawn && parent->host.parent ? UPDATE_PARENT
+                                                            : 0) |
+                     (throttle.has_ended ? FINISH_THROTTLE : 0) |
+                     (throttle.has_failed ? FIND_TIMER_THREAD : 0) | (tells_head ? TELL_HEAD : 0);
+    if (steps)
+        crew_os_guard(follow_up_request, follow_up_request, &(request_change){executor, steps});
 }
 
 void crew_update_request(crew_executor *executor)

@@ -234,8 +234,9 @@ static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
     const crew_team *team = job->parent->seat->team;
     crew_blocked blocked = {CREW_BEHIND_PIECES, team->task ? team->task->scope.node : NULL,
                             .team = team, .word = &job->state, .woken = CREW_JOB_WOKEN};
+    crew_duration next_chore = crew_do_waiters_chores();
     crew_list_blocked(&blocked);
-    crew_park_for(parking, &job->state, state, CREW_FOREVER);
+    crew_park_for(parking, &job->state, state, next_chore);
     crew_unlist_blocked(&blocked);
     crew_fetch_and(&job->state, ~(uint32_t)CREW_JOB_WOKEN, relaxed);
     crew_take_offer(blocked.offer);

@@ -196,7 +196,7 @@ static bool can_run_to_its_end(const crew_wait *wait, const crew_node *node)
 {
     return crew_node_phase(node) == CREW_QUEUED && node->traits.shape != CREW_SERIES &&
            !node->traits.has_backoff && !wait->is_reluctant && crew_serves(node->host) &&
-           !crew_is_rated(node->host) && !crew_stack_is_deep();
+           !crew_is_rated(node->host) && !crew_needs_stand_in();
 }
 
 static void help_with_stack(void *arg)

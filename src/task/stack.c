@@ -18,8 +18,6 @@ void crew_set_helping_allowance(const crew_spawner *spawner, size_t allowance)
 /* On a thread that crew has not made, waiters may take an eighth of the stack. */
 bool crew_stack_is_deep(void)
 {
-    if (crew_innermost_scope->is_dying)
-        return true;
     uintptr_t base = crew_innermost_scope->stack_base;
     uintptr_t here = crew_stack_position();
     size_t used = crew_max(base, here) - crew_min(base, here);
@@ -92,7 +90,7 @@ static void stand_in_main(void *arg)
 
 bool crew_call_with_stack(const crew_family *family, crew_run_fn *body, void *arg)
 {
-    if (!crew_stack_is_deep()) {
+    if (!crew_needs_stand_in()) {
         body(arg);
         return true;
     }

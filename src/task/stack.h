@@ -28,7 +28,12 @@ static inline void crew_leave_helping_to_stand_ins(void)
         crew_innermost_scope->is_dying = true;
 }
 
-/* Calls body(arg), on a stand-in if the stack is deep. Returns false if none could be started. */
+static inline bool crew_needs_stand_in(void)
+{
+    return crew_innermost_scope->is_dying || crew_stack_is_deep();
+}
+
+/* Calls body(arg), on a stand-in if it needs one. Returns false if none could be started. */
 bool crew_call_with_stack(const crew_family *family, crew_run_fn *body, void *arg);
 
 #endif

@@ -212,6 +212,25 @@ TEST(two_tasks_that_are_run_on_the_spot_may_both_die)
     close_pool();
 }
 
+static void lift_the_rate(void *lane)
+{
+    retune(lane, rate, 0);
+}
+
+TEST(a_throttle_is_over_though_the_task_that_its_end_runs_on_the_spot_dies)
+{
+    open_custom(run_on_the_spot);
+    crew_lane_config config = crew_limited(1);
+    config.rate = 1;
+    crew_executor *lane = create_lane_with(pool, config);
+    expect_ok(crew_post(lane, do_nothing, NULL));
+    expect_ok(crew_post(lane, exit_thread, NULL));
+    join(spawn(lift_the_rate, lane));
+    expect_ok(crew_wait_idle(pool, 0));
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
 static int fail_to_start(void *context, void **state)
 {
     (void)context, (void)state;

@@ -248,6 +248,22 @@ TEST(a_timer_thread_does_not_wait_for_room_that_its_own_timers_would_make)
     close_both();
 }
 
+TEST(nor_does_a_done_that_a_pause_calls_wait_for_room_in_the_paused_pool)
+{
+    open_both(1);
+    occupy(pool, 1);
+    crew_future *queued = start(pool, TASK(.run = do_nothing));
+    crew_future *next = then_on(queued, away, TASK(.run = do_nothing, .done = post_home_in_done));
+    expect_ok(crew_shutdown(away));
+    settle();
+    expect_ok(crew_pause(pool));
+    expect_ending(next, CREW_TASK_CANCELLED);
+    expect_ok(crew_resume(pool));
+    drain();
+    expect_range(returns, 1, 1);
+    close_both();
+}
+
 /* ---- A caller of parallel pieces, and one that is dying ---- */
 
 static latch right_has_begun;
@@ -300,6 +316,33 @@ TEST(so_does_a_caller_that_is_in_a_done)
     close_both();
 }
 
+static void await_a_timer_at_home(void *unused)
+{
+    (void)unused;
+    count_up(&right_has_begun);
+    outcome_of(start(pool, TASK(.run = count_up, .arg = &returns, .delay = SECOND)));
+}
+
+static void fork_for_a_timer_in_done(void *dies, const crew_outcome *outcome)
+{
+    (void)outcome;
+    expect_ok(crew_fork_join(away, let_the_right_be_stolen, dies, await_a_timer_at_home, NULL));
+}
+
+TEST(a_timer_thread_that_waits_for_pieces_keeps_time_for_them_even_as_it_dies)
+{
+    for (int dies = 0; dies < 2; dies++) {
+        open_for_forking();
+        expect_ok(crew_pause(pool));
+        start(pool, TASK(.run = do_nothing, .arg = dies ? &pool : NULL,
+                         .done = fork_for_a_timer_in_done, .start_within = MS));
+        await_count(&right_has_begun, 1);
+        expect_ok(crew_resume(pool));
+        await_count(&returns, 1);
+        close_both();
+    }
+}
+
 static void die(void *unused)
 {
     (void)unused;
@@ -318,7 +361,7 @@ static void invoke_away(void *task)
     crew_invoke_all(away, task, 1, CREW_FOREVER, NULL);
 }
 
-TEST(and_one_that_has_died_in_a_bulk_call)
+TEST(a_caller_that_has_died_in_a_bulk_call_still_helps)
 {
     open_both(100);
     crew_task task = {.run = call_home_to_die_twice};
