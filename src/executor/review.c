@@ -1,6 +1,7 @@
 #include "executor/review.h"
 
 #include "executor/counters.h"
+#include "executor/finally.h"
 #include "executor/hanging.h"
 #include "task/pending.h"
 
@@ -138,10 +139,14 @@ static void stop_judging(void *arg)
     crew_mutex_unlock(&executor->mutex);
 }
 
-static void stop_judging_and_review(void *executor)
+static void review_again(void *executor)
 {
-    stop_judging(executor);
     crew_review(executor);
+}
+
+static void judge_chains_and_stop(void *executor)
+{
+    crew_try_finally(judge_chains, stop_judging, executor);
 }
 
 /* Work moves from lanes and the pending list into the queue, so they are looked at in that order.
@@ -167,10 +172,8 @@ static bool review_one(crew_executor *executor)
         begin_finishing(executor);
     crew_terminate_if_vacant(executor);
     crew_mutex_unlock(&executor->mutex);
-    if (judges) {
-        crew_os_guard(judge_chains, stop_judging_and_review, executor);
-        stop_judging(executor);
-    }
+    if (judges)
+        crew_os_guard(judge_chains_and_stop, review_again, executor);
     return judges;
 }
 

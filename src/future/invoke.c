@@ -185,13 +185,13 @@ static bool deliver_next_result(invocation *call)
         crew_list_remove(first);
     bool is_overdue = call->is_overdue;
     crew_spin_unlock(&call->lock);
+    call->delivered += first != NULL; /* now, since stopping may end the thread */
     if (is_overdue)
         stop_invocation(call, CREW_TIMEOUT);
     if (!first)
         return false;
     invoked_task *task = crew_container_of(first, invoked_task, among_ended);
     crew_outcome outcome = crew_node_outcome(task->future);
-    call->delivered++;
     if (call->on_result &&
         !call->on_result(call->context, (size_t)(task - call->invoked), &outcome))
         stop_invocation(call, CREW_OK);

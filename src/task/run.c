@@ -291,16 +291,19 @@ static void perform_nested_run(void *arg)
     crew_run_node(&nested->run, nested->node);
 }
 
+/* Settling may call the program, and this is called again if that ends a dying thread. */
 static void close_nested_run(void *arg)
 {
     nested_run *nested = arg;
     crew_run_close(&nested->run);
-    if (!nested->run.uncounted)
+    unsigned events = nested->run.uncounted;
+    if (!events)
         return;
+    nested->run.uncounted = 0;
     crew_host *host = nested->run.scope.host;
     if (crew_unlikely(nested->weight > 0))
         host->ops->add_run_time(host, crew_os_now() - nested->start, nested->weight);
-    crew_count_events(host, nested->run.uncounted);
+    crew_count_events(host, events);
 }
 
 void crew_run_here(crew_node *node)

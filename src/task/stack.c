@@ -36,7 +36,7 @@ typedef struct stand_in {
     crew_scope scope;
     crew_run_fn *body;
     void *arg;
-    bool is_prepared;
+    bool is_prepared, is_stopping;
 } stand_in;
 
 static void work_as_stand_in(void *arg)
@@ -57,7 +57,9 @@ static void stop_standing_in(void *arg)
     const crew_hooks *hooks = &self->family->hooks;
     crew_os_disable_cancel();
     crew_innermost_scope = &self->scope;
-    if (self->is_prepared && hooks->thread_stop)
+    bool calls_hook = self->is_prepared && !self->is_stopping && hooks->thread_stop;
+    self->is_stopping = true; /* this is called again if the hook ends a dying thread */
+    if (calls_hook)
         hooks->thread_stop(hooks->context, crew_own_thread_state);
 }
 

@@ -42,6 +42,58 @@ TEST(a_worker_is_replaced_though_the_callbacks_of_its_dead_task_end_the_thread_a
     }
 }
 
+static void shut_down_and_exit(void *arg)
+{
+    open_gate(&busy);
+    settle();
+    expect_ok(crew_shutdown(pool));
+    exit_thread(arg);
+}
+
+static void post_to_pool(void *task)
+{
+    crew_submit(pool, task, NULL);
+}
+
+TEST(a_task_that_died_on_its_submitter_settles_once_though_that_ends_the_thread_again)
+{
+    open_busy_pool(0, CREW_OVERFLOW_CALLER_RUNS);
+    crew_promise *promise;
+    future = then(future_of_new_promise(&promise), TASK(.run = do_nothing, .done = exit_in_done));
+    join(spawn(post_to_pool, TASK(.run = shut_down_and_exit)));
+    expect_ending(future, CREW_TASK_CANCELLED);
+    expect_ok(crew_wait_idle(pool, SECOND));
+    crew_promise_complete(promise, 0, NULL);
+    close_pool();
+}
+
+static void outlast_a_bulk_call(void *unused)
+{
+    (void)unused;
+    advance(SECOND);
+}
+
+/* The alarm cancels the last task first, and is held in its done. So the caller cancels the other.
+ */
+static void invoke_until_overdue(void *unused)
+{
+    (void)unused;
+    const crew_task tasks[] = {{.run = outlast_a_bulk_call},
+                               {.run = do_nothing, .done = exit_in_done},
+                               {.run = do_nothing, .arg = &busy, .done = wait_in_done}};
+    crew_invoke_all(pool, tasks, COUNT_OF(tasks), MS, NULL);
+}
+
+TEST(a_bulk_call_loses_no_result_if_its_thread_ends_as_it_stops_the_rest)
+{
+    open_pool(crew_single());
+    future = start(pool, TASK(.run = invoke_until_overdue));
+    advance(2 * SECOND);
+    open_gate(&busy);
+    expect_ending(future, CREW_TASK_DIED);
+    close_pool();
+}
+
 static void exit_under_a_handler(void *cleanups, const crew_outcome *outcome)
 {
     (void)outcome;

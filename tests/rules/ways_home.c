@@ -370,6 +370,26 @@ TEST(a_caller_that_has_died_in_a_bulk_call_still_helps)
     close_both();
 }
 
+static void count_and_die(void *stops, void *state)
+{
+    (void)state;
+    count_up(stops);
+    end_thread(NULL);
+}
+
+TEST(thread_stop_is_called_once_on_a_stand_in_that_it_ends_a_second_time)
+{
+    latch stops = 0;
+    crew_config config = crew_single();
+    config.hooks = (crew_hooks){.context = &stops, .thread_stop = count_and_die};
+    open_pool(config);
+    away = create_pool(crew_single());
+    crew_task task = {.run = call_home_to_die_twice};
+    expect_ending(start(pool, TASK(.run = invoke_away, .arg = &task)), CREW_TASK_DIED);
+    close_both();
+    expect_range(stops, 3, 3); /* the worker, its stand-in and its replacement */
+}
+
 /* ---- A user-defined executor that has no second thread ---- */
 
 static void call_over(void *executor)
