@@ -122,6 +122,13 @@ static void stop_worker(void *arg)
         end_worker(worker);
 }
 
+/* The others may all be parked, in a pool that sends no thread for a task that merely waits. */
+static bool may_leave_a_knot(const crew_executor *executor)
+{
+    return (crew_load(&executor->idle_state, seq_cst) & CREW_NOBODY_TO_WAKE) &&
+           !(crew_flags(executor) & CREW_FINISHING);
+}
+
 static void leave_pool(void *arg)
 {
     crew_worker *worker = arg;
@@ -129,6 +136,8 @@ static void leave_pool(void *arg)
     crew_observer_remove_worker(worker->runner.activity);
     if (worker->is_prepared)
         crew_survey_remove_worker(worker);
+    if (may_leave_a_knot(&worker->thread.pool->executor))
+        crew_wake_blocked(CREW_ALL_BLOCKED);
     if (worker->stage == CREW_RETIRED)
         stop_worker(worker);
     else

@@ -1,5 +1,7 @@
 #include "task/blocked.h"
 
+#include "task/due.h"
+#include "task/end.h"
 #include "task/rank.h"
 
 static void lock_blocked_threads(void)
@@ -137,6 +139,16 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
     return helper && offer_task(waiter, helper, false);
 }
 
+/* It began to wait before the shutdown, which may since have come to wait for it. */
+static bool offer_if_condemned(crew_blocked *waiter)
+{
+    if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread || !waiter->scope->host)
+        return false;
+    bool is_condemned = hold_wanted_host(waiter) && crew_is_condemned(waiter->node);
+    let_go_of_wanted_host(waiter);
+    return is_condemned && offer_task(waiter, waiter, false);
+}
+
 static bool offer_along_holders(crew_blocked *self)
 {
     bool has_offered = false;
@@ -144,7 +156,7 @@ static bool offer_along_holders(crew_blocked *self)
     crew_for_each_found (thread, search) {
         crew_add_holders(&search, thread);
         crew_add_other_holders(&search, thread);
-        has_offered |= offer_to_one_held_up(thread, false);
+        has_offered |= offer_if_condemned(thread) || offer_to_one_held_up(thread, false);
     }
     return has_offered;
 }
@@ -320,6 +332,7 @@ static bool break_circle_through_cover(crew_blocked *self)
 void crew_list_blocked(crew_blocked *self)
 {
     self->scope = crew_innermost_scope;
+    self->last_deferred = crew_last_deferred();
     self->is_in_cover = self->scope->outermost->covers > 0;
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||

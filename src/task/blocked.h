@@ -23,7 +23,7 @@ void crew_list_blocked(crew_blocked *self);
 void crew_unlist_blocked(crew_blocked *self);
 
 typedef enum crew_blocked_threads {
-    CREW_ALL_BLOCKED, /* after lowering a limit on threads, which can tie a knot */
+    CREW_ALL_BLOCKED, /* after a limit or a number of threads has fallen, which can tie a knot */
     CREW_TURNED_AWAY  /* those whose task was not offered, since a lane would admit no helper */
 } crew_blocked_threads;
 

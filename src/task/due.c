@@ -53,15 +53,39 @@ bool crew_follow(crew_node *node, crew_node *previous)
     return false;
 }
 
+static bool is_halted(const crew_host *host)
+{
+    while (host && !crew_load(&host->stopping, relaxed))
+        host = host->parent;
+    return host;
+}
+
+static void end_condemned(crew_node *node)
+{
+    bool hangs = node->traits.shape == CREW_CONTINUATION && crew_node_phase(node) < CREW_QUEUED;
+    crew_end_cancelled(node, hangs ? CREW_SHUT_DOWN : CREW_OK);
+}
+
+bool crew_is_condemned(crew_node *node)
+{
+    crew_phase phase = crew_node_phase(node);
+    bool waits =
+        phase == CREW_QUEUED || (phase < CREW_QUEUED && crew_node_has(node, CREW_NODE_LISTED));
+    return waits &&
+           (is_halted(node->host) || (phase == CREW_SCHEDULED && crew_pending_is_condemned(node)));
+}
+
+void crew_end_if_condemned(crew_node *node)
+{
+    (crew_is_condemned(node) ? end_condemned : crew_node_unlock)(node);
+}
+
 /* A series that is running is checked later, by crew_schedule_next_run. */
-static void end_if_condemned(void *unused, crew_node *node)
+static void enforce_rules_on(void *unused, crew_node *node)
 {
     (void)unused;
-    if (crew_node_phase(node) < CREW_STARTED && crew_pending_is_condemned(node))
-        crew_end_cancelled(node,
-                           node->traits.shape == CREW_CONTINUATION ? CREW_SHUT_DOWN : CREW_OK);
-    else
-        crew_node_unlock(node);
+    bool ends = crew_node_phase(node) < CREW_STARTED && crew_pending_is_condemned(node);
+    (ends ? end_condemned : crew_node_unlock)(node);
 }
 
 typedef struct enforcement {
@@ -74,7 +98,7 @@ static void enforce_in_remaining_lists(void *arg)
 {
     for (enforcement *self = arg; self->next_list <= self->host->timer_list_count;) {
         crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
-        crew_visit_nodes(&list->lock, &list->nodes, end_if_condemned, NULL);
+        crew_visit_nodes(&list->lock, &list->nodes, enforce_rules_on, NULL);
     }
 }
 

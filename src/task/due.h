@@ -13,6 +13,11 @@ void crew_make_due(crew_node *node, crew_duration due);
  * Otherwise that was ready, and the continuation has been made due. */
 bool crew_follow(crew_node *node, crew_node *previous);
 
+/* Whether a shutdown is on its way to cancel a locked node that is waiting. The second cancels it
+ * if so, and unlocks it. */
+bool crew_is_condemned(crew_node *node);
+void crew_end_if_condemned(crew_node *node);
+
 /* Cancels the pending tasks that the host's rules end: see pending.h. */
 void crew_enforce_pending_rules(crew_host *host);
 

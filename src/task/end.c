@@ -227,6 +227,11 @@ static void defer_ending(crew_node *node, void *value)
     own_endings.last_deferred = node;
 }
 
+crew_node *crew_last_deferred(void)
+{
+    return own_endings.last_deferred;
+}
+
 void crew_end_deferred(void)
 {
     while (own_endings.last_deferred) {

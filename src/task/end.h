@@ -21,6 +21,9 @@ static inline void crew_end_cancelled(crew_node *node, crew_status reason)
 /* Completes the endings that this thread has put off. Call it before blocking. */
 void crew_end_deferred(void);
 
+/* One of those, or NULL. They form a ring, which stays as it is while the thread is parked. */
+crew_node *crew_last_deferred(void);
+
 /* As crew_future_cancel, for a locked node, which it unlocks. */
 bool crew_cancel_locked(crew_node *node);
 

@@ -1,5 +1,6 @@
 #include "task/help.h"
 
+#include "task/due.h"
 #include "task/group.h"
 #include "task/run.h"
 #include "task/stack.h"
@@ -57,12 +58,12 @@ static void remove_watch(crew_watch *watch)
         crew_slab_free(watch, watch->origin);
 }
 
-static bool needs_watch(const crew_wait *wait, const crew_node *node)
+static bool needs_watch(const crew_wait *wait, crew_node *node)
 {
     bool may_be_obstacle = wait->deadline == CREW_FOREVER && node->host;
     return crew_node_phase(node) < (may_be_obstacle ? CREW_READY : CREW_ENDING) &&
            (may_be_obstacle || crew_node_previous(node) || crew_is_pending_join(node) ||
-            crew_may_help(node->host)) &&
+            crew_may_help(node->host) || crew_is_condemned(node)) &&
            !is_watched_by(wait, node);
 }
 
@@ -149,6 +150,26 @@ static void need_next_input(crew_watch *watch)
         crew_wait_need(wait, input);
 }
 
+static void end_if_condemned(void *node)
+{
+    crew_node_lock(node);
+    crew_end_if_condemned(node);
+}
+
+/* The shutdown that is to cancel the node may be held up by this wait, in another task's done.
+ * Returns true, with the node unlocked, if it has seen to that. */
+static bool do_the_shutdowns_work(crew_watch *watch)
+{
+    crew_wait *wait = watch->wait;
+    const crew_host *own = wait->scope->host;
+    if (!own || !crew_is_condemned(watch->node))
+        return false;
+    crew_node_unlock(watch->node);
+    bool is_done = crew_wait_call_with_stack(wait, own->family, end_if_condemned, watch->node);
+    move_watch(watch, is_done ? &wait->changed : &wait->held);
+    return true;
+}
+
 /* Takes the watch's node locked, and unlocks it. */
 static void consider_helping(crew_watch *watch)
 {
@@ -166,6 +187,8 @@ static void consider_helping(crew_watch *watch)
         need_next_input(watch);
         return;
     }
+    if (do_the_shutdowns_work(watch))
+        return;
     if (crew_node_phase(node) != CREW_QUEUED || !crew_may_help(node->host)) {
         bool is_obstacle = crew_node_phase(node) >= CREW_QUEUED; /* one that backs off is not */
         crew_store(&watch->is_silent, is_obstacle && !crew_may_help(node->host), relaxed);

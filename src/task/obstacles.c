@@ -39,12 +39,25 @@ static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
            !(other->obstacle == CREW_BEHIND_PIECES && other->node == thread->node);
 }
 
+static bool has_put_off(const crew_blocked *thread, const crew_node *node)
+{
+    const crew_node *each = thread->last_deferred;
+    while (each && each != node && each->next_deferred != thread->last_deferred)
+        each = each->next_deferred;
+    return each == node;
+}
+
 static crew_blocked *holder_of(crew_node *node)
 {
     crew_node_lock(node);
     const crew_scope *scope = crew_scope_of(node);
     crew_blocked *holder = scope ? scope->outermost->blocked : NULL;
+    bool is_deferred = crew_node_has(node, CREW_NODE_DEFERRED);
     crew_node_unlock(node);
+    if (is_deferred)
+        crew_for_each_parked (thread)
+            if (has_put_off(thread, node))
+                return thread;
     return holder && crew_is_parked(holder) ? holder : NULL;
 }
 

@@ -44,6 +44,7 @@ typedef struct crew_blocked {
 
     /* Private, and under the list's lock. */
     const crew_scope *scope;
+    const crew_node *last_deferred;
     crew_link link;
     bool wants_thread, is_turned_away, is_in_cover;
     const crew_host *bottleneck;

@@ -1,5 +1,6 @@
 crew_add_tests(rules_tests SOURCES
-    admission.c cancelling.c circles.c destroying.c growth.c priority.c shortage.c stack.c waste.c)
+    admission.c cancelling.c circles.c condemned.c destroying.c growth.c priority.c shortage.c
+    stack.c waste.c)
 crew_add_tests(rules_tests SOURCES order.c VARIANTS from_outside from_a_task)
 crew_add_tests(rules_tests SOURCES fairness.c VARIANTS submitter task lane nested_lane)
 crew_add_tests(rules_tests SOURCES helping.c VARIANTS future group bulk idle destroy)

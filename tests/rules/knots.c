@@ -134,6 +134,28 @@ TEST(lowering_the_maximum_ties_no_lasting_knot)
     close_both();
 }
 
+TEST(nor_does_the_exit_of_an_idle_thread_that_the_pool_will_not_replace)
+{
+    crew_config config = sized(1, 2, 1);
+    config.growth = CREW_GROW_WHEN_FULL;
+    config.keep_alive = SECOND;
+    open_pool(config);
+    other = create_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    expect_ok(crew_pause(lane));
+    expect_ok(crew_post(pool, call_over, other));
+    post_many(pool, 2, do_nothing, NULL);
+    expect_ok(crew_post(other, call_over, lane));
+    settle();
+    expect_range(stats_of(pool).threads, 2, 2);
+    open_gate(&busy);
+    advance(2 * SECOND);
+    expect_ok(crew_resume(lane));
+    await_count(&served, 2);
+    expect_ok(crew_destroy(lane));
+    close_both();
+}
+
 static crew_future *caller, *follower;
 
 static void await_the_caller(void *unused)

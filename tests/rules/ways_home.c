@@ -224,6 +224,29 @@ TEST(the_done_of_a_skipped_continuation_passes_the_bound_of_its_waiters_pool)
     close_both();
 }
 
+static void discard_and_post_home(void *unused, const crew_outcome *outcome)
+{
+    expect_ok(crew_post(away, do_nothing, NULL));
+    post_home_in_done(unused, outcome);
+}
+
+TEST(so_does_one_that_has_put_off_the_ending_that_the_waiter_needs)
+{
+    open_pool(sized(1, 1, 0));
+    crew_config config = sized(1, 1, 1);
+    config.overflow = CREW_OVERFLOW_DISCARD_OLDEST;
+    away = create_pool(config);
+    occupy(away, 1);
+    start(pool, TASK(.run = await_future, .arg = start(away, TASK(.run = do_nothing))));
+    settle();
+    crew_executor *third = create_pool(crew_single());
+    outcome_of(start(third, TASK(.run = do_nothing, .done = discard_and_post_home)));
+    expect_ok(crew_destroy(third));
+    await_count(&returns, 1);
+    open_gate(&busy);
+    close_both();
+}
+
 static void sleep_until_stopped(void *unused)
 {
     (void)unused;
