@@ -66,6 +66,11 @@ static void end_what_stopping_condemns(void *arg)
     }
 }
 
+static void end_all_that_stopping_condemns(void *stop)
+{
+    crew_os_guard(end_what_stopping_condemns, end_what_stopping_condemns, stop);
+}
+
 /* The last step may let another thread destroy the executor, but each lane keeps its ancestors. */
 void crew_stop_tree(crew_executor *top, uint32_t flags)
 {
@@ -73,8 +78,7 @@ void crew_stop_tree(crew_executor *top, uint32_t flags)
     crew_retain(top);
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
-    executor_stop stop = {top, top};
-    crew_os_guard(end_what_stopping_condemns, end_what_stopping_condemns, &stop);
+    crew_call_to_stop(end_all_that_stopping_condemns, &(executor_stop){top, top});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)
@@ -101,13 +105,6 @@ static void review_chains(void *unused)
     crew_review_chains();
 }
 
-/* A done that the review calls must not wait for room that only the caller's resume would make. */
-static void follow_up_pause(crew_executor *executor)
-{
-    executor->kind->wake(executor);
-    crew_call_out(&executor->host, review_chains, NULL, NULL);
-}
-
 static crew_status set_paused(crew_executor *executor, bool is_paused)
 {
     crew_status status = crew_resolve(executor, CREW_MAY_CONFIGURE, &executor);
@@ -118,7 +115,9 @@ static crew_status set_paused(crew_executor *executor, bool is_paused)
     change_pause(executor, is_paused && !(crew_flags(executor) & CREW_CLOSING));
     executor->kind->on_state_change(executor);
     crew_mutex_unlock(&executor->mutex);
-    crew_call_and_release(is_paused ? follow_up_pause : executor->kind->wake, executor);
+    crew_wake_and_release(executor);
+    if (is_paused)
+        crew_call_to_stop(review_chains, NULL);
     return CREW_OK;
 }
 

@@ -142,7 +142,9 @@ crew_status crew_admit_blocking(crew_push *push, crew_duration deadline)
     crew_for_each_distinct_scope (scope)
         if (scope->role == CREW_SERVING)
             blocked.from = scope->host->family;
-    if (crew_own_timers || crew_is_inside_family(&push->executor->host) ||
+    bool holds_up_others =
+        crew_own_timers || (crew_innermost_scope && crew_innermost_scope->is_in_stop_call);
+    if (holds_up_others || crew_is_inside_family(&push->executor->host) ||
         (blocked.from && !list_as_blocked(&blocked)))
         return crew_admit(push, CREW_PAST_BOUND);
     crew_status status = crew_admit_by(push, deadline);

@@ -9,7 +9,7 @@ typedef struct custom_executor {
     crew_family family;
     int (*execute)(void *context, crew_run_fn *run, void *arg);
     void *context;
-    bool is_at_its_limit; /* under the mutex: it has declined a request since a turn last began */
+    bool is_at_its_limit; /* under the mutex: it has declined the latest request */
 } custom_executor;
 
 static void run_custom_tasks(void *turn)
@@ -21,14 +21,13 @@ static void run_custom_tasks(void *turn)
  * is parked, there may now be a knot. */
 static void decline_request(crew_turns *turns)
 {
-    custom_executor *custom = (custom_executor *)turns;
     crew_executor *executor = &turns->executor;
-    bool may_tie_a_knot = !custom->is_at_its_limit && turns->running > 0;
-    custom->is_at_its_limit = true;
+    ((custom_executor *)turns)->is_at_its_limit = true;
+    bool has_other_turns = turns->running > crew_serves(&executor->host);
     crew_turns_drop_request(turns);
     crew_mutex_unlock(&executor->mutex);
-    if (may_tie_a_knot)
-        crew_wake_blocked(CREW_ALL_BLOCKED);
+    if (has_other_turns)
+        crew_look_for_knot_in(&executor->host);
     crew_call_and_release(crew_give_up_for_lack_of_threads, executor);
 }
 
@@ -47,12 +46,10 @@ static void run_custom_turn(void *arg)
     turn.run_tasks = run_custom_tasks;
     turn.is_helping = false;
     crew_mutex_lock(&turn.turns->executor.mutex);
-    if (!crew_turns_allow_another(turn.turns) || crew_serves(&turn.turns->executor.host)) {
+    if (crew_turns_allow_another(turn.turns) && !crew_serves(&turn.turns->executor.host))
+        crew_take_turn_and_unlock(&turn);
+    else
         decline_request(turn.turns);
-        return;
-    }
-    ((custom_executor *)turn.turns)->is_at_its_limit = false;
-    crew_take_turn_and_unlock(&turn);
 }
 
 static void request_custom_turn(crew_executor *executor)
@@ -60,8 +57,10 @@ static void request_custom_turn(crew_executor *executor)
     custom_executor *custom = (custom_executor *)executor;
     crew_mutex_lock(&executor->mutex);
     bool requests = crew_needs_runner(executor);
-    if (requests)
+    if (requests) {
+        custom->is_at_its_limit = false;
         crew_turns_note_request(&custom->turns);
+    }
     crew_mutex_unlock(&executor->mutex);
     crew_happens_after(&custom->family.spawner); /* its creation */
     if (requests && custom->execute(custom->context, run_custom_turn, &custom->turns) != 0) {

@@ -1,6 +1,7 @@
 #include "parallel/job.h"
 
 #include "executor/runner.h"
+#include "os/deadline.h"
 #include "os/spin.h"
 #include "task/run.h"
 #include "task/stack.h"
@@ -199,7 +200,7 @@ static void steal_a_piece(void *arg)
     stolen->has_returned = false;
     stolen->own_modes = crew_os_get_float_modes();
     crew_run_open_piece(&stolen->run, stolen->seat->team->task);
-    stolen->run.scope.team = stolen->seat->team;
+    stolen->run.scope.job = stolen->job;
     crew_os_guard(run_stolen_piece, end_stolen_piece, stolen);
 }
 
@@ -228,15 +229,18 @@ static void run_own_piece(void *arg)
     run_place(job, job->parent->seat, false);
 }
 
+static bool needs_job(const crew_job *job, const crew_job *other)
+{
+    return other == job || is_part_of(other, job);
+}
+
 /* A piece on another executor's thread may wait for a task that only this thread can run. */
 static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
 {
-    const crew_team *team = job->parent->seat->team;
-    crew_blocked blocked = {CREW_BEHIND_PIECES, team->task ? team->task->scope.node : NULL,
-                            .team = team, .word = &job->state, .woken = CREW_JOB_WOKEN};
-    crew_duration next_chore = crew_do_waiters_chores();
+    crew_blocked blocked = {CREW_BEHIND_PIECES, .job = job, .needs_job = needs_job,
+                            .word = &job->state, .woken = CREW_JOB_WOKEN};
     crew_list_blocked(&blocked);
-    crew_park_for(parking, &job->state, state, next_chore);
+    crew_park_for(parking, &job->state, state, CREW_FOREVER);
     crew_unlist_blocked(&blocked);
     crew_fetch_and(&job->state, ~(uint32_t)CREW_JOB_WOKEN, relaxed);
     crew_take_offer(blocked.offer);
@@ -277,11 +281,25 @@ void crew_job_await(crew_job *job)
     await_pieces(job, true);
 }
 
+static void await_stopped_pieces(void *job)
+{
+    await_pieces(job, false);
+}
+
+/* A wait may call the program, which a rescue of crew_os_guard_call must not. So a stand-in waits,
+ * unless the thread has no executor to help. */
 void crew_job_abandon(crew_job *job)
 {
     crew_job_stop(job);
     crew_leave_helping_to_stand_ins();
-    await_pieces(job, false);
+    const crew_family *family = crew_scope_family(crew_innermost_scope);
+    crew_parking parking = {CREW_FOR_PIECES, .deadline = CREW_FOREVER};
+    for (uint32_t state; (state = crew_load(&job->state, acquire)) & CREW_JOB_PIECES;)
+        if (!(family && crew_call_with_stack(family, await_stopped_pieces, job)) &&
+            crew_compare_swap(&job->state, &state, state | CREW_JOB_PARKED, seq_cst))
+            crew_park_for(&parking, &job->state, state | CREW_JOB_PARKED,
+                          family ? crew_deadline(CREW_RETRY_PAUSE) : CREW_FOREVER);
+    crew_happens_after(&job->state);
 }
 
 /* ---- Helpers ---- */

@@ -116,17 +116,11 @@ static void stop_worker(void *arg)
 {
     crew_worker *worker = arg;
     crew_pool *pool = worker->thread.pool;
+    crew_look_for_knot_in(&pool->executor.host);
     if (worker->is_prepared && pool->family.hooks.thread_stop)
         crew_call_out(&pool->executor.host, call_thread_stop, end_worker, worker);
     else
         end_worker(worker);
-}
-
-/* The others may all be parked, in a pool that sends no thread for a task that merely waits. */
-static bool may_leave_a_knot(const crew_executor *executor)
-{
-    return (crew_load(&executor->idle_state, seq_cst) & CREW_NOBODY_TO_WAKE) &&
-           !(crew_flags(executor) & CREW_FINISHING);
 }
 
 static void leave_pool(void *arg)
@@ -136,8 +130,6 @@ static void leave_pool(void *arg)
     crew_observer_remove_worker(worker->runner.activity);
     if (worker->is_prepared)
         crew_survey_remove_worker(worker);
-    if (may_leave_a_knot(&worker->thread.pool->executor))
-        crew_wake_blocked(CREW_ALL_BLOCKED);
     if (worker->stage == CREW_RETIRED)
         stop_worker(worker);
     else

@@ -139,26 +139,14 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
     return helper && offer_task(waiter, helper, false);
 }
 
-/* It began to wait before the shutdown, which may since have come to wait for it. */
-static bool offer_if_condemned(crew_blocked *waiter)
+static void offer_along_holders(crew_blocked *self)
 {
-    if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread || !waiter->scope->host)
-        return false;
-    bool is_condemned = hold_wanted_host(waiter) && crew_is_condemned(waiter->node);
-    let_go_of_wanted_host(waiter);
-    return is_condemned && offer_task(waiter, waiter, false);
-}
-
-static bool offer_along_holders(crew_blocked *self)
-{
-    bool has_offered = false;
     crew_obstacle_search search = crew_start_search(self, 0);
     crew_for_each_found (thread, search) {
         crew_add_holders(&search, thread);
         crew_add_other_holders(&search, thread);
-        has_offered |= offer_if_condemned(thread) || offer_to_one_held_up(thread, false);
+        offer_to_one_held_up(thread, false);
     }
-    return has_offered;
 }
 
 /* ---- Knots ---- */
@@ -240,7 +228,10 @@ static crew_rank wanted_rank(const crew_blocked *waiter)
 {
     const crew_node *node =
         waiter->obstacle == CREW_BEHIND_NODE ? waiter->node : waiter->scope->node;
-    return node ? crew_rank_of(node) : (crew_rank){0};
+    if (!node)
+        return (crew_rank){0};
+    return crew_node_phase(node) < CREW_ENDING ? crew_rank_of(node)
+                                               : (crew_rank){node->traits.nesting, 0};
 }
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
@@ -327,6 +318,39 @@ static bool break_circle_through_cover(crew_blocked *self)
     return true;
 }
 
+/* ---- Shutdowns ---- */
+
+static atomic_uint stalled_stops;
+
+bool crew_has_stalled_stop(void)
+{
+    return crew_load(&stalled_stops, relaxed) > 0; /* the list's lock orders a waiter that parks */
+}
+
+static void offer_if_condemned(crew_blocked *waiter)
+{
+    if (waiter->obstacle != CREW_BEHIND_NODE || !crew_scope_family(waiter->scope))
+        return;
+    bool is_condemned = hold_wanted_host(waiter) && crew_is_condemned(waiter->node);
+    let_go_of_wanted_host(waiter);
+    if (is_condemned)
+        offer_task(waiter, waiter, false);
+}
+
+void crew_begin_stalled_stop(void)
+{
+    lock_blocked_threads();
+    crew_fetch_add(&stalled_stops, 1, relaxed);
+    crew_for_each_parked (waiter)
+        offer_if_condemned(waiter);
+    crew_unlock_static(&crew_all_blocked.lock);
+}
+
+void crew_end_stalled_stop(void)
+{
+    crew_fetch_sub(&stalled_stops, 1, relaxed);
+}
+
 /* ---- The list ---- */
 
 void crew_list_blocked(crew_blocked *self)
@@ -343,14 +367,20 @@ void crew_list_blocked(crew_blocked *self)
     self->scope->outermost->blocked = self;
     crew_all_blocked.wanting += self->wants_thread;
     crew_all_blocked.covering += self->is_in_cover;
+    if (crew_has_stalled_stop() && crew_is_parked(self))
+        offer_if_condemned(self);
     while (crew_all_blocked.covering > 0 && crew_is_parked(self) &&
            break_circle_through_cover(self)) {
     }
-    if (crew_all_blocked.wanting > 0 && crew_is_parked(self) && !offer_along_holders(self))
+    if (crew_all_blocked.wanting > 0 && crew_is_parked(self))
+        offer_along_holders(self);
+    if (crew_all_blocked.wanting > 0 && crew_is_parked(self))
         untie_knot(self);
     crew_unlock_static(&crew_all_blocked.lock);
 }
 
+/* A search takes a waiter to have a way out if any of its holders has. Once that holder has woken,
+ * the others may prove to be in a knot. */
 void crew_unlist_blocked(crew_blocked *self)
 {
     lock_blocked_threads();
@@ -358,6 +388,10 @@ void crew_unlist_blocked(crew_blocked *self)
     self->scope->outermost->blocked = NULL;
     crew_all_blocked.wanting -= self->wants_thread;
     crew_all_blocked.covering -= self->is_in_cover;
+    if (self->may_hide_a_knot && crew_all_blocked.wanting > 0)
+        crew_for_each_parked (thread)
+            if (crew_may_have_many_holders(thread))
+                untie_knot(thread);
     crew_unlock_static(&crew_all_blocked.lock);
 }
 
@@ -367,5 +401,16 @@ void crew_wake_blocked(crew_blocked_threads which)
     crew_for_each_link (link, &crew_all_blocked.threads)
         if (which == CREW_ALL_BLOCKED || crew_blocked_at(link)->is_turned_away)
             wake_blocked_thread(crew_blocked_at(link));
+    crew_unlock_static(&crew_all_blocked.lock);
+}
+
+void crew_look_for_knot_in(const crew_host *host)
+{
+    lock_blocked_threads();
+    crew_for_each_parked (thread)
+        if (crew_all_blocked.wanting > 0 && crew_scope_serves(thread->scope, host)) {
+            untie_knot(thread);
+            break;
+        }
     crew_unlock_static(&crew_all_blocked.lock);
 }

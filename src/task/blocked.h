@@ -23,11 +23,20 @@ void crew_list_blocked(crew_blocked *self);
 void crew_unlist_blocked(crew_blocked *self);
 
 typedef enum crew_blocked_threads {
-    CREW_ALL_BLOCKED, /* after a limit or a number of threads has fallen, which can tie a knot */
+    CREW_ALL_BLOCKED, /* after lowering a limit on threads, which can tie a knot */
     CREW_TURNED_AWAY  /* those whose task was not offered, since a lane would admit no helper */
 } crew_blocked_threads;
 
 /* Has them follow their obstacles again. */
 void crew_wake_blocked(crew_blocked_threads which);
+
+/* A shutdown is *stalled* while a callback that it has called is in a wait. That may need a task
+ * which the shutdown has yet to cancel, so meanwhile every waiter cancels those that it needs. */
+void crew_begin_stalled_stop(void);
+void crew_end_stalled_stop(void);
+bool crew_has_stalled_stop(void);
+
+/* For a host that has just lost a thread, or the hope of one. Hold no lock. */
+void crew_look_for_knot_in(const crew_host *host);
 
 #endif

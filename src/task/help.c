@@ -58,12 +58,12 @@ static void remove_watch(crew_watch *watch)
         crew_slab_free(watch, watch->origin);
 }
 
-static bool needs_watch(const crew_wait *wait, crew_node *node)
+static bool needs_watch(const crew_wait *wait, const crew_node *node)
 {
     bool may_be_obstacle = wait->deadline == CREW_FOREVER && node->host;
     return crew_node_phase(node) < (may_be_obstacle ? CREW_READY : CREW_ENDING) &&
            (may_be_obstacle || crew_node_previous(node) || crew_is_pending_join(node) ||
-            crew_may_help(node->host) || crew_is_condemned(node)) &&
+            crew_may_help(node->host) || crew_has_stalled_stop()) &&
            !is_watched_by(wait, node);
 }
 
@@ -156,16 +156,15 @@ static void end_if_condemned(void *node)
     crew_end_if_condemned(node);
 }
 
-/* The shutdown that is to cancel the node may be held up by this wait, in another task's done.
- * Returns true, with the node unlocked, if it has seen to that. */
+/* Returns true, with the node unlocked, if a stalled shutdown would have cancelled it. */
 static bool do_the_shutdowns_work(crew_watch *watch)
 {
     crew_wait *wait = watch->wait;
-    const crew_host *own = wait->scope->host;
+    const crew_family *own = crew_has_stalled_stop() ? crew_scope_family(wait->scope) : NULL;
     if (!own || !crew_is_condemned(watch->node))
         return false;
     crew_node_unlock(watch->node);
-    bool is_done = crew_wait_call_with_stack(wait, own->family, end_if_condemned, watch->node);
+    bool is_done = crew_wait_call_with_stack(wait, own, end_if_condemned, watch->node);
     move_watch(watch, is_done ? &wait->changed : &wait->held);
     return true;
 }

@@ -21,22 +21,14 @@ crew_obstacle_search crew_start_search(crew_blocked *first, unsigned level)
     return search;
 }
 
-static bool is_in_piece_of(const crew_scope *scope, const void *team)
-{
-    while (scope && scope->team != team)
-        scope = scope->next_distinct;
-    return scope;
-}
-
-/* Threads that wait for the pieces of one run would otherwise seem to wait for each other. */
 static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
 {
-    if (thread->obstacle == CREW_BEHIND_HOST)
+    if (thread->obstacle != CREW_BEHIND_PIECES)
         return crew_scope_is_inside(other->scope, thread->host);
-    if (!thread->node)
-        return other->team != thread->team && is_in_piece_of(other->scope, thread->team);
-    return crew_scope_is_for(other->scope, thread->node) &&
-           !(other->obstacle == CREW_BEHIND_PIECES && other->node == thread->node);
+    const crew_scope *scope = other->scope;
+    while (scope && !(scope->job && thread->needs_job(thread->job, scope->job)))
+        scope = scope->outer;
+    return scope;
 }
 
 static bool has_put_off(const crew_blocked *thread, const crew_node *node)
@@ -61,31 +53,33 @@ static crew_blocked *holder_of(crew_node *node)
     return holder && crew_is_parked(holder) ? holder : NULL;
 }
 
+static bool add_holder_of(crew_obstacle_search *search, crew_node *node)
+{
+    crew_blocked *holder = holder_of(node);
+    if (holder)
+        crew_add_to_search(search, holder);
+    return holder;
+}
+
+/* For a wait that has both a host and a node, the threads in the host come first. */
 bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread)
 {
     crew_blocked *holder = NULL;
-    if (thread->obstacle == CREW_BEHIND_NODE) {
-        if ((holder = holder_of(thread->node)))
-            crew_add_to_search(search, holder);
-    } else if (thread->obstacle != CREW_BEHIND_BOUND) {
+    if (crew_may_have_many_holders(thread))
         crew_for_each_parked (other)
-            if (is_in_the_way(other, thread))
+            if (is_in_the_way(other, thread)) {
+                other->may_hide_a_knot = true;
                 crew_add_to_search(search, holder = other);
-    }
-    return holder;
+            }
+    return holder || (thread->obstacle == CREW_BEHIND_NODE && add_holder_of(search, thread->node));
 }
 
 void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread)
 {
     crew_node *others[CREW_MOST_OTHER_OBSTACLES];
     size_t count = thread->list_others ? thread->list_others(thread->wait, others) : 0;
-    for (size_t i = 0; i < count; i++) {
-        crew_blocked *holder = holder_of(others[i]);
-        if (holder)
-            crew_add_to_search(search, holder);
-    }
+    for (size_t i = 0; i < count; i++)
+        add_holder_of(search, others[i]);
     if (thread->obstacle == CREW_BEHIND_NODE && thread->host)
-        crew_for_each_parked (other)
-            if (crew_scope_is_inside(other->scope, thread->host))
-                crew_add_to_search(search, other);
+        add_holder_of(search, thread->node);
 }

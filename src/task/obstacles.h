@@ -5,8 +5,8 @@
 #include "task/scope.h"
 
 typedef enum crew_obstacle {
-    CREW_BEHIND_NODE,   /* `node`, which is watched, must end */
-    CREW_BEHIND_PIECES, /* those of the run of `node`, or else of `team`, must return */
+    CREW_BEHIND_NODE,   /* `node`, which is watched, must end; and `host` too, if that is set */
+    CREW_BEHIND_PIECES, /* the parallel pieces of `job` must return */
     CREW_BEHIND_HOST,   /* all the tasks of `host` must end */
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
@@ -28,7 +28,8 @@ typedef struct crew_blocked {
     crew_obstacle obstacle;
     crew_node *node;
     crew_host *host;
-    const void *team;
+    const struct crew_job *job;
+    bool (*needs_job)(const struct crew_job *job, const struct crew_job *other);
     crew_word *word;
     uint32_t woken;
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
@@ -47,6 +48,7 @@ typedef struct crew_blocked {
     const crew_node *last_deferred;
     crew_link link;
     bool wants_thread, is_turned_away, is_in_cover;
+    bool may_hide_a_knot; /* it holds up one that has many holders, and that its end may not wake */
     const crew_host *bottleneck;
     struct crew_blocked *next_candidate;
     struct crew_mark {
@@ -72,6 +74,12 @@ extern crew_blocked_list crew_all_blocked;
 static inline bool crew_is_parked(const crew_blocked *thread)
 {
     return !(crew_load(thread->word, relaxed) & thread->woken);
+}
+
+static inline bool crew_may_have_many_holders(const crew_blocked *thread)
+{
+    return thread->obstacle == CREW_BEHIND_PIECES ||
+           (thread->host && thread->obstacle != CREW_BEHIND_BOUND);
 }
 
 #define crew_for_each_parked(thread)                                                               \

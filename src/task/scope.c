@@ -27,13 +27,14 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
     scope->node = node;
-    scope->team = NULL;
+    scope->job = NULL;
     scope->stack_base = outer ? outer->stack_base : crew_stack_position();
     scope->depth = outer ? outer->depth + 1 : 0;
     scope->role = (uint8_t)role;
     scope->cancels_backlog = scope->is_finishing = scope->is_dying = false;
     scope->is_distinct = role != CREW_IN_RUN || !is_in_task_of_host(outer, host);
     scope->calls_stop_hooks = false;
+    scope->is_in_stop_call = outer && outer->is_in_stop_call;
     crew_innermost_scope = scope;
 }
 
@@ -54,6 +55,13 @@ bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host)
             if (owner == host)
                 return true;
     return false;
+}
+
+const crew_family *crew_scope_family(const crew_scope *scope)
+{
+    while (scope && !scope->host)
+        scope = scope->next_distinct;
+    return scope ? scope->host->family : NULL;
 }
 
 bool crew_is_inside_family(const crew_host *host)
@@ -116,10 +124,23 @@ static void finish_outgoing_call(void *arg)
         finally(call->arg);
 }
 
+static void call_in_scope(outgoing_call *call)
+{
+    crew_os_guard(make_outgoing_call, finish_outgoing_call, call);
+    finish_outgoing_call(call);
+}
+
 void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, void *arg)
 {
     outgoing_call call = {.body = body, .finally = finally, .arg = arg};
     crew_scope_enter(&call.scope, CREW_IN_CALLBACK, host, NULL);
-    crew_os_guard(make_outgoing_call, finish_outgoing_call, &call);
-    finish_outgoing_call(&call);
+    call_in_scope(&call);
+}
+
+void crew_call_to_stop(crew_run_fn *body, void *arg)
+{
+    outgoing_call call = {.body = body, .arg = arg};
+    crew_scope_enter(&call.scope, CREW_IN_CALLBACK, NULL, NULL);
+    call.scope.is_in_stop_call = true;
+    call_in_scope(&call);
 }

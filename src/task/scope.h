@@ -22,9 +22,9 @@ typedef struct crew_scope {
     struct crew_blocked *blocked;           /* of the outermost: see blocked.h */
     struct crew_activity *activity;         /* NULL unless that thread is a pool's worker */
     crew_host *host;                        /* may be NULL */
-    crew_node *node;      /* the task that cannot end until the scope does, or NULL */
-    const void *team;     /* if it is a piece of another thread's parallel call; only compared */
-    uintptr_t stack_base; /* where the first scope on this stack began */
+    crew_node *node;            /* the task that cannot end until the scope does, or NULL */
+    const struct crew_job *job; /* if it is a piece of another thread's parallel job */
+    uintptr_t stack_base;       /* where the first scope on this stack began */
     unsigned depth;
     unsigned covers; /* of the outermost: how many it is in, as blocked.h has them */
     uint8_t role;
@@ -32,6 +32,7 @@ typedef struct crew_scope {
     bool calls_stop_hooks; /* see stop_hook.c */
     bool is_finishing;     /* see crew_is_about_to_return_to; for its own thread only */
     bool cancels_backlog;  /* see executor/backlog.h; for its own thread only */
+    bool is_in_stop_call;  /* it is under crew_call_to_stop */
     bool is_dying;         /* see crew_leave_helping_to_stand_ins; for its own thread only */
 } crew_scope;
 
@@ -91,11 +92,14 @@ static inline crew_run *crew_current_run(void)
     for (const crew_scope *(scope) = crew_innermost_scope; (scope);                                \
          (scope) = (scope)->next_distinct)
 
-/* These three ask about the thread whose innermost scope is given: this one, or one that is
+/* These ask about the thread whose innermost scope is given: this one, or one that is
  * parked. Each only compares its second argument. */
 
 /* Whether it is in a task or callback of host, or of a host that borrows its threads. */
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
+
+/* That of the innermost host that it is in, or NULL. */
+const crew_family *crew_scope_family(const crew_scope *scope);
 
 /* Whether it is one of the threads that run host's queue. */
 bool crew_scope_serves(const crew_scope *scope, const crew_host *host);
@@ -135,5 +139,9 @@ bool crew_scope_holds_up(const crew_scope *scope, const crew_node *node);
 /* Calls body(arg), which calls the program, in a scope of host. It then calls finally(arg) once, if
  * that is not NULL, even if the program ended the thread. */
 void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, void *arg);
+
+/* Calls body(arg) for a shutdown or a pause, which must not come to wait for itself by way of a
+ * callback. So a submit there passes the bound, and a wait stalls the stop, as blocked.h says. */
+void crew_call_to_stop(crew_run_fn *body, void *arg);
 
 #endif

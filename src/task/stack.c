@@ -33,6 +33,7 @@ bool crew_stack_is_deep(void)
 typedef struct stand_in {
     const crew_family *family;
     crew_scope *waiters_scope;
+    crew_timers *waiters_timers;
     crew_scope scope;
     crew_run_fn *body;
     void *arg;
@@ -69,6 +70,7 @@ static void leave_waiters_scopes(void *unused)
     (void)unused;
     crew_innermost_scope = NULL;
     crew_own_thread_state = NULL;
+    crew_own_timers = NULL;
 }
 
 static void stand_in_and_stop(void *self)
@@ -83,6 +85,7 @@ static void stand_in_main(void *arg)
     crew_spawned(&self->family->spawner, "help");
     crew_take_workers_signals(&self->family->spawner);
     crew_set_helping_allowance(&self->family->spawner, STAND_IN_ALLOWANCE);
+    crew_own_timers = self->waiters_timers;
     crew_innermost_scope = self->waiters_scope;
     crew_scope_enter(&self->scope, CREW_IN_CALLBACK, NULL, NULL);
     self->scope.stack_base = crew_stack_position();
@@ -96,7 +99,7 @@ bool crew_call_with_stack(const crew_family *family, crew_run_fn *body, void *ar
         body(arg);
         return true;
     }
-    stand_in self = {family, crew_innermost_scope, .body = body, .arg = arg};
+    stand_in self = {family, crew_innermost_scope, crew_own_timers, .body = body, .arg = arg};
     void *thread;
     if (!crew_spawn(&family->spawner, family->spawner.stack_size + STAND_IN_ALLOWANCE, &thread,
                     stand_in_main, &self))

@@ -5,7 +5,9 @@
 #include "task/end.h"
 #include "task/stack.h"
 
-crew_duration crew_do_waiters_chores(void)
+/* What must go on while the thread waits. A callback on the timer thread may be waiting for a
+ * timer, so that thread keeps turning its wheels. Returns when to call it again. */
+static crew_duration do_chores(void)
 {
     crew_duration next = crew_do_chore();
     if (!crew_own_timers || !crew_innermost_scope || crew_stack_is_deep())
@@ -51,7 +53,7 @@ static void block_until_signalled(crew_wait *wait, crew_spin *spin)
 {
     while (!crew_waiter_was_woken(&wait->waiter) && crew_spin_again(spin)) {
     }
-    crew_duration next_chore = crew_do_waiters_chores();
+    crew_duration next_chore = do_chores();
     wait->retry_at = crew_min(wait->retry_at, next_chore);
     if (wait->has_missed_a_node)
         crew_wait_retry_after(wait, CREW_RETRY_PAUSE);
@@ -116,6 +118,8 @@ static void wait_until_over(void *arg)
 static void finish_waiting(void *arg)
 {
     crew_wait *wait = arg;
+    if (wait->helps && wait->scope->is_in_stop_call)
+        crew_end_stalled_stop();
     if (wait->helps)
         crew_remove_all_watches(wait);
     crew_wait_unhold(wait);
@@ -135,6 +139,8 @@ crew_status crew_wait_for(crew_wait *wait)
     crew_list_init(&wait->quiet);
     if (wait->helps)
         crew_suspend_declared_blocks(&wait->parking);
+    if (wait->helps && wait->scope->is_in_stop_call)
+        crew_begin_stalled_stop();
     crew_os_guard(wait_until_over, finish_waiting, wait);
     finish_waiting(wait);
     crew_restore_declared_blocks(&wait->parking);

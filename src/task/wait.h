@@ -15,10 +15,6 @@
 /* Returns CREW_OK once it is over, or CREW_TIMEOUT. */
 crew_status crew_wait_for(crew_wait *wait);
 
-/* What must go on while the thread waits. A callback on the timer thread may be waiting for a
- * timer, so that thread keeps turning its wheels. Returns when to call it again. */
-crew_duration crew_do_waiters_chores(void);
-
 /* crew_waiter_park, while it is listed. `blocked` has its obstacle set. */
 crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_duration deadline,
                               crew_blocked *blocked);

@@ -155,6 +155,62 @@ TEST(and_meanwhile_what_that_executors_own_tasks_wait_for)
     close_both();
 }
 
+static void take_a_second(void *unused)
+{
+    (void)unused;
+    advance(SECOND);
+}
+
+static void await_a_slow_task_away(void *unused)
+{
+    (void)unused;
+    outcome_of(start(away, TASK(.run = take_a_second)));
+}
+
+static void post_home(void *promise)
+{
+    advance(MS);
+    expect_ok(crew_post(pool, count_up, &returns));
+    crew_promise_complete(promise, 0, NULL);
+}
+
+static void destroy_a_pool_with_two_waiters(void *unused)
+{
+    (void)unused;
+    crew_executor *third = create_pool(crew_fixed(2));
+    start(third, TASK(.run = await_a_slow_task_away));
+    start(third, TASK(.run = post_home));
+    expect_ok(crew_destroy(third));
+}
+
+TEST(a_knot_is_seen_once_the_waiters_other_obstacles_have_gone)
+{
+    open_both(0);
+    run_on(pool, destroy_a_pool_with_two_waiters, NULL);
+    await_count(&returns, 1);
+    close_both();
+}
+
+static void destroy_a_pool_that_needs_room_at_home(void *unused)
+{
+    (void)unused;
+    crew_executor *third = create_pool(crew_single());
+    crew_promise *promise;
+    crew_future *slow =
+        start(away, TASK(.run = await_future, .arg = future_of_new_promise(&promise)));
+    then_on(slow, third, TASK(.run = do_nothing));
+    start(third, TASK(.run = post_home, .arg = promise));
+    expect_ok(crew_destroy(third));
+}
+
+TEST(and_though_the_executors_continuation_follows_a_task_outside_it)
+{
+    open_both(0);
+    run_on(pool, destroy_a_pool_that_needs_room_at_home, NULL);
+    await_count(&returns, 1);
+    close_both();
+}
+
 static void destroy_a_lane_of(void *executor)
 {
     wait_at(&busy);
@@ -287,6 +343,27 @@ TEST(nor_does_a_done_that_a_pause_calls_wait_for_room_in_the_paused_pool)
     close_both();
 }
 
+static void destroy_in_done(void *lane, const crew_outcome *outcome)
+{
+    (void)outcome;
+    expect_ok(crew_destroy(lane));
+}
+
+TEST(such_a_done_is_not_inside_the_paused_executor)
+{
+    open_both(100);
+    crew_executor *lane = create_lane(pool, 1);
+    start(pool, TASK(.run = take_a_second));
+    settle();
+    crew_future *next = then_on(start(lane, TASK(.run = do_nothing)), away,
+                                TASK(.run = do_nothing, .arg = lane, .done = destroy_in_done));
+    expect_ok(crew_shutdown(away));
+    settle();
+    expect_ok(crew_pause(lane));
+    expect_ending(next, CREW_TASK_CANCELLED);
+    close_both();
+}
+
 /* ---- A caller of parallel pieces, and one that is dying ---- */
 
 static latch right_has_begun;
@@ -339,31 +416,71 @@ TEST(so_does_a_caller_that_is_in_a_done)
     close_both();
 }
 
-static void await_a_timer_at_home(void *unused)
+/* Four pieces run at once. One waits in a nested fork, while its sibling needs a task at home. */
+static latch pieces_begun, sibling_is_over;
+static _Thread_local bool is_in_nested_fork;
+
+static void meet_the_other_pieces(void *unused)
 {
     (void)unused;
-    count_up(&right_has_begun);
-    outcome_of(start(pool, TASK(.run = count_up, .arg = &returns, .delay = SECOND)));
+    count_up(&pieces_begun);
+    await_count(&pieces_begun, 4);
 }
 
-static void fork_for_a_timer_in_done(void *dies, const crew_outcome *outcome)
+static void be_slow(void *unused)
 {
-    (void)outcome;
-    expect_ok(crew_fork_join(away, let_the_right_be_stolen, dies, await_a_timer_at_home, NULL));
+    meet_the_other_pieces(unused);
+    advance(2 * SECOND);
 }
 
-TEST(a_timer_thread_that_waits_for_pieces_keeps_time_for_them_even_as_it_dies)
+static void fork_again(void *unused)
 {
-    for (int dies = 0; dies < 2; dies++) {
-        open_for_forking();
-        expect_ok(crew_pause(pool));
-        start(pool, TASK(.run = do_nothing, .arg = dies ? &pool : NULL,
-                         .done = fork_for_a_timer_in_done, .start_within = MS));
-        await_count(&right_has_begun, 1);
-        expect_ok(crew_resume(pool));
-        await_count(&returns, 1);
-        close_both();
-    }
+    is_in_nested_fork = true;
+    expect_ok(crew_fork_join(pool, meet_the_other_pieces, unused, be_slow, unused));
+    is_in_nested_fork = false;
+}
+
+static void expect_no_nested_fork(void *unused)
+{
+    (void)unused;
+    expect(!is_in_nested_fork);
+}
+
+static void check_at_home_later(void *unused)
+{
+    take_a_second(unused);
+    outcome_of(start(pool, TASK(.run = expect_no_nested_fork)));
+}
+
+static void be_the_sibling(void *unused)
+{
+    meet_the_other_pieces(unused);
+    call_away(TASK(.run = check_at_home_later));
+    count_up(&sibling_is_over);
+}
+
+static void outlast_the_sibling(void *unused)
+{
+    meet_the_other_pieces(unused);
+    await_count(&sibling_is_over, 1);
+}
+
+static void fork_the_sibling(void *unused)
+{
+    expect_ok(crew_fork_join(pool, outlast_the_sibling, unused, be_the_sibling, unused));
+}
+
+static void fork_four_ways(void *unused)
+{
+    expect_ok(crew_fork_join(pool, fork_the_sibling, unused, fork_again, unused));
+}
+
+TEST(a_nested_fork_runs_nothing_that_only_a_sibling_needs)
+{
+    open_pool(crew_fixed(4));
+    away = create_pool(crew_single());
+    run_on(pool, fork_four_ways, NULL);
+    close_both();
 }
 
 static void die(void *unused)
