@@ -195,8 +195,9 @@ void crew_take_offer(crew_offer offer)
     if (!offer.node && !offer.lane)
         return;
     crew_innermost_scope->outermost->covers += offer.is_cover;
-    offer_wait self = {{&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true,
-                        .parking = {offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, offer.node}},
-                       .offer = offer};
+    offer_wait self = {
+        {&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true,
+         .parking = {.cause = offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, .object = offer.node}},
+        .offer = offer};
     crew_wait_for(&self.wait);
 }
