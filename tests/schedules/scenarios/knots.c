@@ -6,6 +6,16 @@
 static crew_executor *stops[4];
 static unsigned stop_count;
 
+static void call_through_a_lane(job *next)
+{
+    crew_executor *lane;
+    CHECK_OK(crew_lane_create(stops[choose(stop_count)], 1, &lane));
+    CHECK_OK(submit(lane, next));
+    if (chance(2))
+        CHECK_OK(crew_wait_idle(lane, CREW_FOREVER));
+    CHECK_OK(crew_destroy(lane));
+}
+
 /* `number` is how many more calls the journey makes. */
 static int travelling(job *self)
 {
@@ -17,9 +27,13 @@ static int travelling(job *self)
         CHECK_OK(crew_group_create(&group));
     job *next = new_job(travelling, (crew_task){.group = group});
     next->number = self->number - 1;
-    CHECK_OK(submit_with_future(stops[choose(stop_count)], next));
-    CHECK_OK(group ? crew_group_wait(group, CREW_FOREVER, NULL)
-                   : crew_future_wait(next->future, CREW_FOREVER, NULL));
+    if (chance(3)) {
+        call_through_a_lane(next);
+    } else {
+        CHECK_OK(submit_with_future(stops[choose(stop_count)], next));
+        CHECK_OK(group ? crew_group_wait(group, CREW_FOREVER, NULL)
+                       : crew_future_wait(next->future, CREW_FOREVER, NULL));
+    }
     CHECK(next->ending == CREW_TASK_SUCCEEDED);
     crew_group_release(group);
     return 0;
