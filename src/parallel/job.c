@@ -229,9 +229,9 @@ static void run_own_piece(void *arg)
     run_place(job, job->parent->seat, false);
 }
 
-static bool needs_job(const crew_job *job, const crew_job *other)
+static bool needs_job(const crew_job *whole, const crew_job *job)
 {
-    return other == job || is_part_of(other, job);
+    return job == whole || is_part_of(job, whole);
 }
 
 /* A piece on another executor's thread may wait for a task that only this thread can run. */

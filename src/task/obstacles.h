@@ -29,7 +29,7 @@ typedef struct crew_blocked {
     crew_node *node;
     crew_host *host;
     const struct crew_job *job;
-    bool (*needs_job)(const struct crew_job *job, const struct crew_job *other);
+    bool (*needs_job)(const struct crew_job *whole, const struct crew_job *job);
     crew_word *word;
     uint32_t woken;
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
