@@ -247,26 +247,57 @@ static crew_duration caught_up_at(int lane, int index, crew_duration since)
     return until;
 }
 
+/* How many of the lanes directly in `level` had a rival of this job waiting at some time. */
+static unsigned count_busy_lanes(int level, int index, crew_duration since)
+{
+    bool is_busy[MAX_EXECUTORS] = {false};
+    unsigned count = 0;
+    for (int i = 0; i < job_count; i++) {
+        int lane = jobs[i].executor;
+        while (lane != NONE && executors[lane].parent != level)
+            lane = executors[lane].parent;
+        if (lane != NONE && !is_busy[lane] && competes(i, index) &&
+            records[i].started.time > since &&
+            records[i].offered.time < records[index].started.time) {
+            is_busy[lane] = true;
+            count++;
+        }
+    }
+    return count;
+}
+
 /* Counts the long jobs of each rival that passed this one in the executor `level`, where it waited
- * either directly or through `lane`. A long job ends a turn, so each stands for one. */
+ * either directly or through `lane`. A long job ends a turn, so each stands for one. A lane that is
+ * owed time may have its siblings' turns, so a job that waits directly counts theirs together. */
 static void check_turns_at(int level, int lane, int index, crew_duration since)
 {
     unsigned turns[MAX_SCRIPTS][MAX_EXECUTORS] = {{0}};
+    unsigned turns_of_lanes = 0;
     /* A rival may have a turn on each thread, and another waiting for each. */
     unsigned bound = 2 * executors[pool_of(index)].limit + 1;
     if (lane != NONE && in_use_until(lane, index) > since)
         since = in_use_until(lane, index);
     if (lane != NONE)
         since = caught_up_at(lane, index, since);
+    int overtaker = NONE;
     for (int i = 0; i < job_count; i++) {
         crew_duration time = records[i].started.time;
-        if (jobs[i].kind == LONG && was_picked(i) && jobs[i].follows == NONE &&
-            competes(i, index) && time > since + MARGIN &&
-            time < records[index].started.time - MARGIN && is_within(jobs[i].executor, level) &&
-            ++turns[jobs[i].script][jobs[i].executor] > bound)
+        if (jobs[i].kind != LONG || !was_picked(i) || jobs[i].follows != NONE ||
+            !competes(i, index) || time <= since + MARGIN ||
+            time >= records[index].started.time - MARGIN || !is_within(jobs[i].executor, level))
+            continue;
+        bool is_pooled = lane == NONE && jobs[i].executor != level;
+        turns_of_lanes += is_pooled;
+        if (++turns[jobs[i].script][jobs[i].executor] <= bound)
+            continue;
+        if (!is_pooled)
             fail_at(HERE, "job %d was overtaken by more than %u turns of the submitter of job %d",
                     index, bound, i);
+        overtaker = i;
     }
+    if (overtaker != NONE && turns_of_lanes > bound * count_busy_lanes(level, index, since))
+        fail_at(HERE, "job %d was overtaken by %u turns of lanes, such as that of job %d", index,
+                turns_of_lanes, overtaker);
 }
 
 static void check_overtaking(int index)
