@@ -234,6 +234,22 @@ static bool needs_job(const crew_job *whole, const crew_job *job)
     return job == whole || is_part_of(job, whole);
 }
 
+static void take_offer(void *offer)
+{
+    crew_take_offer(*(crew_offer *)offer);
+}
+
+/* Taking it may call the program, which a rescue of crew_os_guard_call must not. If no stand-in can
+ * start, the offer will be made again. */
+static void pass_offer_to_stand_in(crew_offer offer)
+{
+    if (crew_call_with_stack(crew_scope_family(crew_innermost_scope), take_offer, &offer))
+        return;
+    crew_drop_offer(offer);
+    crew_word never = 0;
+    crew_os_park(&never, 0, crew_deadline(CREW_RETRY_PAUSE));
+}
+
 /* A piece on another executor's thread may wait for a task that only this thread can run. */
 static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
 {
@@ -243,7 +259,8 @@ static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
     crew_park_for(parking, &job->state, state, CREW_FOREVER);
     crew_unlist_blocked(&blocked);
     crew_fetch_and(&job->state, ~(uint32_t)CREW_JOB_WOKEN, relaxed);
-    crew_take_offer(blocked.offer);
+    if (blocked.offer.node || blocked.offer.lane)
+        (crew_innermost_scope->is_dying ? pass_offer_to_stand_in : crew_take_offer)(blocked.offer);
 }
 
 /* The owner polls only its job's state, which an announcement changes too. */
@@ -281,25 +298,11 @@ void crew_job_await(crew_job *job)
     await_pieces(job, true);
 }
 
-static void await_stopped_pieces(void *job)
-{
-    await_pieces(job, false);
-}
-
-/* A wait may call the program, which a rescue of crew_os_guard_call must not. So a stand-in waits,
- * unless the thread has no executor to help. */
 void crew_job_abandon(crew_job *job)
 {
     crew_job_stop(job);
     crew_leave_helping_to_stand_ins();
-    const crew_family *family = crew_scope_family(crew_innermost_scope);
-    crew_parking parking = {CREW_FOR_PIECES, .deadline = CREW_FOREVER};
-    for (uint32_t state; (state = crew_load(&job->state, acquire)) & CREW_JOB_PIECES;)
-        if (!(family && crew_call_with_stack(family, await_stopped_pieces, job)) &&
-            crew_compare_swap(&job->state, &state, state | CREW_JOB_PARKED, seq_cst))
-            crew_park_for(&parking, &job->state, state | CREW_JOB_PARKED,
-                          family ? crew_deadline(CREW_RETRY_PAUSE) : CREW_FOREVER);
-    crew_happens_after(&job->state);
+    await_pieces(job, false);
 }
 
 /* ---- Helpers ---- */

@@ -89,7 +89,7 @@ static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is
         helper->offer = (crew_offer){.lane = host, .is_cover = is_cover};
     } else if (host) {
         crew_node_pin(waiter->node);
-        helper->offer = (crew_offer){waiter->node, .is_cover = is_cover};
+        helper->offer = (crew_offer){waiter->node, CREW_QUEUED, .is_cover = is_cover};
     }
     let_go_of_wanted_host(waiter);
     if (host)
@@ -139,13 +139,54 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
     return helper && offer_task(waiter, helper, false);
 }
 
+/* ---- Shutdowns ---- */
+
+static bool wants_condemned_task(const crew_blocked *waiter)
+{
+    if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread)
+        return false;
+    crew_node_lock(waiter->node);
+    bool is_condemned = crew_is_condemned(waiter->node);
+    crew_node_unlock(waiter->node);
+    return is_condemned;
+}
+
+/* A parked thread that is in a shutdown, and would cancel what the waiter wants. Unless `anyone`,
+ * it is held up by the waiter. */
+static crew_blocked *find_canceller(const crew_blocked *waiter, bool anyone)
+{
+    if (!wants_condemned_task(waiter))
+        return NULL;
+    crew_for_each_parked (thread)
+        if (thread->scope->is_in_stop_call && thread->obstacle != CREW_BEHIND_BOUND &&
+            crew_scope_family(thread->scope) &&
+            (anyone || is_held_up_by(thread, waiter, THE_OTHERS_TOO)))
+            return thread;
+    return NULL;
+}
+
+static bool offer_to_canceller(const crew_blocked *waiter, crew_blocked *canceller)
+{
+    if (!canceller)
+        return false;
+    crew_node_lock(waiter->node);
+    crew_node_pin(waiter->node);
+    canceller->offer = (crew_offer){.node = waiter->node, .phase = crew_node_phase(waiter->node)};
+    crew_node_unlock(waiter->node);
+    wake_blocked_thread(canceller);
+    return true;
+}
+
+/* ---- Waits that come back ---- */
+
 static void offer_along_holders(crew_blocked *self)
 {
     crew_obstacle_search search = crew_start_search(self, 0);
     crew_for_each_found (thread, search) {
         crew_add_holders(&search, thread);
         crew_add_other_holders(&search, thread);
-        offer_to_one_held_up(thread, false);
+        if (!offer_to_canceller(thread, find_canceller(thread, false)))
+            offer_to_one_held_up(thread, false);
     }
 }
 
@@ -161,6 +202,11 @@ static bool is_in_knot(crew_obstacle_search *search)
         thread->bottleneck = NULL;
         if (crew_add_holders(search, thread))
             continue;
+        crew_blocked *canceller = find_canceller(thread, true);
+        if (canceller) {
+            crew_add_to_search(search, canceller);
+            continue;
+        }
         if (!(thread->bottleneck = find_bottleneck(thread)))
             return false;
         if (thread->bottleneck == latest)
@@ -272,6 +318,9 @@ static void untie_knot(crew_blocked *self)
     crew_obstacle_search knot = crew_start_search(self, 0);
     if (!is_in_knot(&knot))
         return;
+    crew_for_each_found (thread, knot)
+        if (offer_to_canceller(thread, find_canceller(thread, true)))
+            return;
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
         crew_for_each_link (link, &crew_all_blocked.threads)
             if (is_at_bottleneck(crew_blocked_at(link), &knot) && ways[way](crew_blocked_at(link)))
@@ -318,39 +367,6 @@ static bool break_circle_through_cover(crew_blocked *self)
     return true;
 }
 
-/* ---- Shutdowns ---- */
-
-static atomic_uint stalled_stops;
-
-bool crew_has_stalled_stop(void)
-{
-    return crew_load(&stalled_stops, relaxed) > 0; /* the list's lock orders a waiter that parks */
-}
-
-static void offer_if_condemned(crew_blocked *waiter)
-{
-    if (waiter->obstacle != CREW_BEHIND_NODE || !crew_scope_family(waiter->scope))
-        return;
-    bool is_condemned = hold_wanted_host(waiter) && crew_is_condemned(waiter->node);
-    let_go_of_wanted_host(waiter);
-    if (is_condemned)
-        offer_task(waiter, waiter, false);
-}
-
-void crew_begin_stalled_stop(void)
-{
-    lock_blocked_threads();
-    crew_fetch_add(&stalled_stops, 1, relaxed);
-    crew_for_each_parked (waiter)
-        offer_if_condemned(waiter);
-    crew_unlock_static(&crew_all_blocked.lock);
-}
-
-void crew_end_stalled_stop(void)
-{
-    crew_fetch_sub(&stalled_stops, 1, relaxed);
-}
-
 /* ---- The list ---- */
 
 void crew_list_blocked(crew_blocked *self)
@@ -361,14 +377,12 @@ void crew_list_blocked(crew_blocked *self)
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||
         (self->obstacle == CREW_BEHIND_HOST && self->host->parent) ||
-        (self->obstacle == CREW_BEHIND_NODE && crew_node_phase(self->node) == CREW_QUEUED);
+        (self->obstacle == CREW_BEHIND_NODE && crew_node_phase(self->node) <= CREW_QUEUED);
     lock_blocked_threads();
     crew_list_append(&crew_all_blocked.threads, &self->link);
     self->scope->outermost->blocked = self;
     crew_all_blocked.wanting += self->wants_thread;
     crew_all_blocked.covering += self->is_in_cover;
-    if (crew_has_stalled_stop() && crew_is_parked(self))
-        offer_if_condemned(self);
     while (crew_all_blocked.covering > 0 && crew_is_parked(self) &&
            break_circle_through_cover(self)) {
     }

@@ -10,6 +10,9 @@
  * is itself parked in the knot, and none would ever wake. A wait for room in a knot passes the
  * bound. A lane that is awaited as a whole is offered as a task is.
  *
+ * A task that a shutdown has yet to cancel is offered on the same terms to the shutdown's thread,
+ * if that is parked in a callback. No other cancels it, so it has ended when the shutdown returns.
+ *
  * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
  * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.
  */
@@ -29,12 +32,6 @@ typedef enum crew_blocked_threads {
 
 /* Has them follow their obstacles again. */
 void crew_wake_blocked(crew_blocked_threads which);
-
-/* A shutdown is *stalled* while a callback that it has called is in a wait. That may need a task
- * which the shutdown has yet to cancel, so meanwhile every waiter cancels those that it needs. */
-void crew_begin_stalled_stop(void);
-void crew_end_stalled_stop(void);
-bool crew_has_stalled_stop(void);
 
 /* For a host that has just lost a thread, or the hope of one. Hold no lock. */
 void crew_look_for_knot_in(const crew_host *host);

@@ -63,7 +63,7 @@ static bool needs_watch(const crew_wait *wait, const crew_node *node)
     bool may_be_obstacle = wait->deadline == CREW_FOREVER && node->host;
     return crew_node_phase(node) < (may_be_obstacle ? CREW_READY : CREW_ENDING) &&
            (may_be_obstacle || crew_node_previous(node) || crew_is_pending_join(node) ||
-            crew_may_help(node->host) || crew_has_stalled_stop()) &&
+            crew_may_help(node->host) || wait->scope->is_in_stop_call) &&
            !is_watched_by(wait, node);
 }
 
@@ -156,11 +156,12 @@ static void end_if_condemned(void *node)
     crew_end_if_condemned(node);
 }
 
-/* Returns true, with the node unlocked, if a stalled shutdown would have cancelled it. */
+/* For a wait that holds up a shutdown, in a callback. Returns true, with the node unlocked, if that
+ * would have cancelled it. */
 static bool do_the_shutdowns_work(crew_watch *watch)
 {
     crew_wait *wait = watch->wait;
-    const crew_family *own = crew_has_stalled_stop() ? crew_scope_family(wait->scope) : NULL;
+    const crew_family *own = wait->scope->is_in_stop_call ? crew_scope_family(wait->scope) : NULL;
     if (!own || !crew_is_condemned(watch->node))
         return false;
     crew_node_unlock(watch->node);
@@ -189,7 +190,8 @@ static void consider_helping(crew_watch *watch)
     if (do_the_shutdowns_work(watch))
         return;
     if (crew_node_phase(node) != CREW_QUEUED || !crew_may_help(node->host)) {
-        bool is_obstacle = crew_node_phase(node) >= CREW_QUEUED; /* one that backs off is not */
+        /* One that waits for a time or for another task is none, unless it waits for a shutdown. */
+        bool is_obstacle = crew_node_phase(node) >= CREW_QUEUED || crew_is_condemned(node);
         crew_store(&watch->is_silent, is_obstacle && !crew_may_help(node->host), relaxed);
         if (is_obstacle)
             move_watch(watch, &wait->obstacles);

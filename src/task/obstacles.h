@@ -18,8 +18,9 @@ typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAI
 enum { CREW_MOST_OTHER_OBSTACLES = 64 };
 
 typedef struct crew_offer {
-    crew_node *node; /* pinned, or NULL */
-    crew_host *lane; /* retained, or NULL; for a wait that needs all its tasks */
+    crew_node *node;  /* pinned, or NULL */
+    crew_phase phase; /* the one in which the node waits */
+    crew_host *lane;  /* retained, or NULL; for a wait that needs all its tasks */
     bool is_cover;
 } crew_offer;
 

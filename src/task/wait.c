@@ -118,8 +118,6 @@ static void wait_until_over(void *arg)
 static void finish_waiting(void *arg)
 {
     crew_wait *wait = arg;
-    if (wait->helps && wait->scope->is_in_stop_call)
-        crew_end_stalled_stop();
     if (wait->helps)
         crew_remove_all_watches(wait);
     crew_wait_unhold(wait);
@@ -139,8 +137,6 @@ crew_status crew_wait_for(crew_wait *wait)
     crew_list_init(&wait->quiet);
     if (wait->helps)
         crew_suspend_declared_blocks(&wait->parking);
-    if (wait->helps && wait->scope->is_in_stop_call)
-        crew_begin_stalled_stop();
     crew_os_guard(wait_until_over, finish_waiting, wait);
     finish_waiting(wait);
     crew_restore_declared_blocks(&wait->parking);
@@ -159,7 +155,7 @@ static bool is_offer_spent(crew_wait *wait)
 {
     const offer_wait *self = (offer_wait *)wait;
     return self->offer.lane ? self->has_taken_turn
-                            : crew_node_phase(self->offer.node) != CREW_QUEUED;
+                            : crew_node_phase(self->offer.node) != self->offer.phase;
 }
 
 static bool need_the_offer(crew_wait *wait)
@@ -176,14 +172,19 @@ static void leave_it_to_the_watch(crew_wait *wait)
     (void)wait;
 }
 
-static void finish_with_the_offer(crew_wait *wait)
+void crew_drop_offer(crew_offer offer)
 {
-    crew_offer offer = ((offer_wait *)wait)->offer;
-    wait->scope->outermost->covers -= offer.is_cover;
     if (offer.lane)
         offer.lane->ops->release(offer.lane);
     else
         crew_node_lock_and_unpin(offer.node);
+}
+
+static void finish_with_the_offer(crew_wait *wait)
+{
+    crew_offer offer = ((offer_wait *)wait)->offer;
+    wait->scope->outermost->covers -= offer.is_cover;
+    crew_drop_offer(offer);
 }
 
 /* A lane may turn the thread away after all. This wait is therefore short, and the thread then goes

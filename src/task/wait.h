@@ -22,4 +22,7 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
 /* Takes what crew_unlist_blocked has left in `offer`, if anything, and runs it if it can. */
 void crew_take_offer(crew_offer offer);
 
+/* Lets go of one that is not empty. */
+void crew_drop_offer(crew_offer offer);
+
 #endif

@@ -63,3 +63,51 @@ TEST(or_for_a_task_that_was_already_waiting_for_one)
     expect_ok(crew_destroy(other));
     close_pool();
 }
+
+static void await_a_timer_elsewhere(void *executor, const crew_outcome *outcome)
+{
+    (void)outcome;
+    outcome_of(start(executor, TASK(.run = do_nothing, .delay = SECOND)));
+}
+
+static void take_a_minute(void *unused, const crew_outcome *outcome)
+{
+    (void)unused, (void)outcome;
+    advance(CREW_MINUTE);
+}
+
+TEST(no_other_waiter_cancels_a_task_so_all_have_ended_when_the_shutdown_returns)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_fixed(3));
+    occupy(pool, 1);
+    start(pool, TASK(.run = do_nothing, .arg = other, .done = await_a_timer_elsewhere));
+    links[2] = start(pool, TASK(.run = do_nothing, .done = take_a_minute));
+    start(other, TASK(.run = await_second_link));
+    start(other, TASK(.run = await_second_link, .delay = 2 * SECOND / 3));
+    settle();
+    expect_ok(crew_shutdown_now(pool));
+    expect(is_ready(links[2]));
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
+static void await_a_new_task(void *executor, const crew_outcome *outcome)
+{
+    (void)outcome;
+    advance(SECOND);
+    run_on(executor, do_nothing, NULL);
+}
+
+TEST(a_done_may_need_the_thread_of_a_task_that_waits_for_such_a_timer)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    start(pool,
+          TASK(.run = do_nothing, .arg = other, .done = await_a_new_task, .delay = CREW_HOUR));
+    links[2] = start(pool, TASK(.run = do_nothing, .delay = CREW_HOUR));
+    start(other, TASK(.run = await_second_link, .delay = MS));
+    expect_ok(crew_shutdown(pool));
+    expect_ok(crew_destroy(other));
+    close_pool();
+}

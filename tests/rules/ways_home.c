@@ -402,13 +402,44 @@ TEST(a_caller_that_has_died_in_a_piece_still_helps_the_others)
     close_both();
 }
 
+static void take_a_second_piece(void *unused)
+{
+    count_up(&right_has_begun);
+    take_a_second(unused);
+}
+
+static void die_beside_a_slow_piece(void *unused)
+{
+    crew_fork_join(away, let_the_right_be_stolen, &pool, take_a_second_piece, unused);
+}
+
+static int count_start(void *starts, void **state)
+{
+    (void)state;
+    count_up(starts);
+    return 0;
+}
+
+TEST(but_starts_no_stand_in_if_they_need_no_help)
+{
+    latch starts = 0;
+    crew_config config = crew_single();
+    config.hooks = (crew_hooks){.context = &starts, .thread_start = count_start};
+    open_pool(config);
+    away = create_pool(crew_fixed(2));
+    expect_ending(start(pool, TASK(.run = die_beside_a_slow_piece)), CREW_TASK_DIED);
+    settle();
+    expect_range(starts, 2, 2); /* the worker and its replacement */
+    close_both();
+}
+
 static void fork_away_in_done(void *unused, const crew_outcome *outcome)
 {
     (void)outcome;
     fork_away(unused);
 }
 
-TEST(so_does_a_caller_that_is_in_a_done)
+TEST(a_caller_that_is_in_a_done_helps_its_pieces_too)
 {
     open_for_forking();
     outcome_of(start(pool, TASK(.run = do_nothing, .done = fork_away_in_done)));
