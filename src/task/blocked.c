@@ -316,8 +316,14 @@ static void untie_knot(crew_blocked *self)
     static bool (*const ways[])(crew_blocked *) = {pass_the_bound, help_what_is_needed,
                                                    cover_the_unawaitable};
     crew_obstacle_search knot = crew_start_search(self, 0);
-    if (!is_in_knot(&knot))
-        return;
+    if (!is_in_knot(&knot)) {
+        if (!knot.has_had_choice)
+            return;
+        knot = crew_start_search(self, 0);
+        knot.prefers_nodes = true;
+        if (!is_in_knot(&knot))
+            return;
+    }
     crew_for_each_found (thread, knot)
         if (offer_to_canceller(thread, find_canceller(thread, true)))
             return;

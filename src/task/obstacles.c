@@ -61,17 +61,20 @@ static bool add_holder_of(crew_obstacle_search *search, crew_node *node)
     return holder;
 }
 
-/* For a wait that has both a host and a node, the threads in the host come first. */
+/* For a wait that has both a host and a node, the threads in the host come first, unless the search
+ * prefers nodes. */
 bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread)
 {
     crew_blocked *holder = NULL;
-    if (crew_may_have_many_holders(thread))
+    bool has_node = thread->obstacle == CREW_BEHIND_NODE;
+    if (crew_may_have_many_holders(thread) && !(has_node && search->prefers_nodes))
         crew_for_each_parked (other)
             if (is_in_the_way(other, thread)) {
                 other->may_hide_a_knot = true;
                 crew_add_to_search(search, holder = other);
             }
-    return holder || (thread->obstacle == CREW_BEHIND_NODE && add_holder_of(search, thread->node));
+    search->has_had_choice |= holder && has_node;
+    return holder || (has_node && add_holder_of(search, thread->node));
 }
 
 void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread)

@@ -101,7 +101,9 @@ typedef struct crew_obstacle_search {
     unsigned level;
     uint64_t number;
     crew_blocked *first, *last;
-    bool is_circle; /* it has come back to the first */
+    bool is_circle;      /* it has come back to the first */
+    bool prefers_nodes;  /* for a wait that has both a host and a node: see crew_add_holders */
+    bool has_had_choice; /* it has followed the host of such a wait */
 } crew_obstacle_search;
 
 #define crew_for_each_found(thread, search)                                                        \

@@ -211,6 +211,43 @@ TEST(and_though_the_executors_continuation_follows_a_task_outside_it)
     close_both();
 }
 
+static void complete(void *promise)
+{
+    expect(crew_promise_complete(promise, 0, NULL));
+}
+
+static void call_home_in_a_second(void *unused)
+{
+    take_a_second(unused);
+    call_home(unused);
+}
+
+static void await_a_promise_elsewhere(void *future)
+{
+    crew_executor *fourth = create_pool(crew_single());
+    outcome_of(start(fourth, TASK(.run = await_future, .arg = future)));
+    expect_ok(crew_destroy(fourth));
+}
+
+static void destroy_a_pool_that_follows_a_knot(void *unused)
+{
+    (void)unused;
+    crew_executor *third = create_pool(crew_single());
+    crew_promise *promise;
+    start(third, TASK(.run = await_a_promise_elsewhere, .arg = future_of_new_promise(&promise)));
+    start(away, TASK(.run = call_home_in_a_second));
+    then_on(start(away, TASK(.run = complete, .arg = promise)), third, TASK(.run = do_nothing));
+    expect_ok(crew_destroy(third));
+}
+
+TEST(or_the_knot_is_behind_that_continuation_and_not_the_executors_task)
+{
+    open_both(100);
+    run_on(pool, destroy_a_pool_that_follows_a_knot, NULL);
+    expect_range(returns, 1, 1);
+    close_both();
+}
+
 static void destroy_a_lane_of(void *executor)
 {
     wait_at(&busy);
