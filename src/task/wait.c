@@ -6,16 +6,19 @@
 #include "task/stack.h"
 
 /* What must go on while the thread waits. A callback on the timer thread may be waiting for a
- * timer, so that thread keeps turning its wheels. Returns when to call it again. */
-static crew_duration do_chores(void)
+ * timer, so that thread keeps turning its wheels. */
+static void do_chores(crew_wait *wait)
 {
-    crew_duration next = crew_do_chore();
-    if (!crew_own_timers || !crew_innermost_scope || crew_stack_is_deep())
-        return next;
-    crew_duration next_timer = crew_timers_fire_due(crew_own_timers);
-    crew_end_deferred();
-    crew_duration soon = crew_deadline(CREW_MILLISECOND); /* an earlier one may be set meanwhile */
-    return crew_min(crew_min(next, next_timer), soon);
+    crew_duration next_chore = crew_do_chore();
+    wait->retry_at = crew_min(wait->retry_at, next_chore);
+    if (wait->has_missed_a_node)
+        crew_wait_retry_after(wait, CREW_RETRY_PAUSE);
+    if (crew_own_timers && wait->scope && !crew_stack_is_deep()) {
+        crew_duration next = crew_timers_fire_due(crew_own_timers);
+        crew_end_deferred();
+        wait->retry_at = crew_min(wait->retry_at, next);
+        crew_wait_retry_after(wait, CREW_MILLISECOND); /* an earlier one may be set meanwhile */
+    }
 }
 
 crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_duration deadline,
@@ -53,10 +56,7 @@ static void block_until_signalled(crew_wait *wait, crew_spin *spin)
 {
     while (!crew_waiter_was_woken(&wait->waiter) && crew_spin_again(spin)) {
     }
-    crew_duration next_chore = do_chores();
-    wait->retry_at = crew_min(wait->retry_at, next_chore);
-    if (wait->has_missed_a_node)
-        crew_wait_retry_after(wait, CREW_RETRY_PAUSE);
+    do_chores(wait);
     crew_offer offer = park_waiter(wait);
     if (crew_has_passed(wait->retry_at)) {
         wait->retry_at = CREW_FOREVER;
