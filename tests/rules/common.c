@@ -33,6 +33,19 @@ void take_long(void *arg)
     advance(LONG_TASK);
 }
 
+void take_a_second(void *arg)
+{
+    (void)arg;
+    advance(SECOND);
+}
+
+int run_on_the_spot(void *context, crew_run_fn *run, void *arg)
+{
+    (void)context;
+    run(arg);
+    return 0;
+}
+
 crew_future *then_on(crew_future *future, crew_executor *executor, const crew_task *task)
 {
     crew_future *next;

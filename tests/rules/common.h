@@ -26,6 +26,10 @@ void post_many(crew_executor *executor, size_t count, crew_run_fn *run, void *ar
 void run_tiny_tasks(crew_executor *executor);
 
 void take_long(void *arg);
+void take_a_second(void *arg);
+
+/* The `execute` of a user-defined executor that has no thread of its own. */
+int run_on_the_spot(void *context, crew_run_fn *run, void *arg);
 
 /* Waits at a gate, and then ends its thread. */
 void wait_and_die(void *barrier);

@@ -200,12 +200,6 @@ TEST(a_wait_for_a_future_fails_before_one_for_a_group)
     run_as_cover(wait_for_a_member, NULL, 1);
 }
 
-static void take_a_second(void *unused)
-{
-    (void)unused;
-    advance(SECOND);
-}
-
 static void await_covered_or_another(void *unused)
 {
     (void)unused;

@@ -207,13 +207,6 @@ static void open_custom(int (*execute)(void *context, crew_run_fn *run, void *ar
     expect_ok(crew_custom_create(&(crew_custom_config){.execute = execute}, &pool));
 }
 
-static int run_on_the_spot(void *context, crew_run_fn *run, void *arg)
-{
-    (void)context;
-    run(arg);
-    return 0;
-}
-
 static int refuse_to_run(void *context, crew_run_fn *run, void *arg)
 {
     (void)context, (void)run, (void)arg;

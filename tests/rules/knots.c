@@ -1,6 +1,8 @@
 /* Executors whose threads are all used up by tasks that wait for each other's queued tasks. */
 #include "rules/common.h"
 
+#include <crew/custom.h>
+
 static crew_executor *other;
 static latch served;
 
@@ -340,12 +342,6 @@ TEST(so_does_one_that_has_timed_out_waiting_for_room)
     close_both();
 }
 
-static void take_a_second(void *unused)
-{
-    (void)unused;
-    advance(SECOND);
-}
-
 static void race_with_a_timeout(void *unused)
 {
     (void)unused;
@@ -488,4 +484,48 @@ TEST(but_not_one_that_only_a_cancelled_continuation_needed)
     open_gate(&busy);
     expect_ending(previous, CREW_TASK_SUCCEEDED);
     close_both();
+}
+
+/* ---- A user-defined executor that has no second thread ---- */
+
+static void call_over_later(void *executor)
+{
+    advance(SECOND);
+    expect_ending(start(executor, TASK(.run = count_up, .arg = &served)), CREW_TASK_SUCCEEDED);
+}
+
+static thread *only_thread;
+
+static int start_one_thread(void *unused, crew_run_fn *run, void *arg)
+{
+    (void)unused;
+    static atomic_bool has_started;
+    if (atomic_exchange(&has_started, true))
+        return 1;
+    only_thread = spawn(run, arg);
+    return 0;
+}
+
+static void knot_with_custom(crew_custom_config config)
+{
+    open_pool(crew_single());
+    expect_ok(crew_custom_create(&config, &other));
+    expect_ok(crew_pause(other));
+    expect_ok(crew_post(other, call_over_later, pool));
+    expect_ok(crew_post(pool, call_over_later, other));
+    advance(2 * SECOND);
+    expect_ok(crew_resume(other));
+    await_count(&served, 2);
+    close_both();
+}
+
+TEST(a_knot_is_untied_once_execute_has_refused_another_run)
+{
+    knot_with_custom((crew_custom_config){.execute = start_one_thread});
+    join(only_thread);
+}
+
+TEST(or_has_called_it_on_the_thread_of_the_first)
+{
+    knot_with_custom((crew_custom_config){.execute = run_on_the_spot});
 }

@@ -2,7 +2,6 @@
  * by some other way than a plain wait for a future. */
 #include "rules/common.h"
 
-#include <crew/custom.h>
 #include <crew/parallel.h>
 
 static crew_executor *away;
@@ -153,12 +152,6 @@ TEST(and_meanwhile_what_that_executors_own_tasks_wait_for)
     run_on(pool, destroy_a_pool_that_calls_home, NULL);
     expect_range(returns, 2, 2);
     close_both();
-}
-
-static void take_a_second(void *unused)
-{
-    (void)unused;
-    advance(SECOND);
 }
 
 static void await_a_slow_task_away(void *unused)
@@ -596,55 +589,4 @@ TEST(thread_stop_is_called_once_on_a_stand_in_that_it_ends_a_second_time)
     expect_ending(start(pool, TASK(.run = invoke_away, .arg = &task)), CREW_TASK_DIED);
     close_both();
     expect_range(stops, 3, 3); /* the worker, its stand-in and its replacement */
-}
-
-/* ---- A user-defined executor that has no second thread ---- */
-
-static void call_over(void *executor)
-{
-    advance(SECOND);
-    expect_ending(start(executor, TASK(.run = count_up, .arg = &returns)), CREW_TASK_SUCCEEDED);
-}
-
-static thread *only_thread;
-
-static int start_one_thread(void *unused, crew_run_fn *run, void *arg)
-{
-    (void)unused;
-    static atomic_bool has_started;
-    if (atomic_exchange(&has_started, true))
-        return 1;
-    only_thread = spawn(run, arg);
-    return 0;
-}
-
-static int run_on_the_spot(void *unused, crew_run_fn *run, void *arg)
-{
-    (void)unused;
-    run(arg);
-    return 0;
-}
-
-static void knot_with_custom(crew_custom_config config)
-{
-    open_pool(crew_single());
-    expect_ok(crew_custom_create(&config, &away));
-    expect_ok(crew_pause(away));
-    expect_ok(crew_post(away, call_over, pool));
-    expect_ok(crew_post(pool, call_over, away));
-    advance(2 * SECOND);
-    expect_ok(crew_resume(away));
-    await_count(&returns, 2);
-    close_both();
-}
-
-TEST(a_knot_is_untied_once_execute_has_refused_another_run)
-{
-    knot_with_custom((crew_custom_config){.execute = start_one_thread});
-    join(only_thread);
-}
-
-TEST(or_has_called_it_on_the_thread_of_the_first)
-{
-    knot_with_custom((crew_custom_config){.execute = run_on_the_spot});
 }
