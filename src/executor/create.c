@@ -28,14 +28,18 @@ static bool does_host_admit_helper(crew_host *host, bool needs_work)
     return admits;
 }
 
-static bool is_host_used_up(crew_host *host, size_t threads, size_t places)
+static crew_duration when_host_is_used_up(crew_host *host, size_t threads, size_t places)
 {
     crew_executor *executor = crew_executor_of(host);
     crew_mutex_lock(&executor->mutex);
-    size_t most = executor->kind->most_threads ? executor->kind->most_threads(executor) : 1;
-    bool is_used_up = threads >= most || places >= executor->bound.hard_limit;
+    const crew_kind *kind = executor->kind;
+    size_t most = kind->most_threads ? kind->most_threads(executor) : 1;
+    crew_duration time = threads >= most || places >= executor->bound.hard_limit ? 0
+                         : kind->expects_thread_until
+                             ? kind->expects_thread_until(executor, threads)
+                             : CREW_FOREVER;
     crew_mutex_unlock(&executor->mutex);
-    return is_used_up;
+    return time;
 }
 
 static void retain_host(crew_host *host)
@@ -57,7 +61,7 @@ static const crew_host_ops executor_host_ops = {
     .take_whole_turn = take_whole_turn_in_host,
     .admits_helper = does_host_admit_helper,
     .has_free_thread = crew_has_free_thread,
-    .is_used_up = is_host_used_up,
+    .used_up_at = when_host_is_used_up,
     .retain = retain_host,
     .release = release_host,
 };

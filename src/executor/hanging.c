@@ -1,5 +1,6 @@
 #include "executor/hanging.h"
 
+#include "task/due.h"
 #include "task/end.h"
 #include "task/group.h"
 #include "task/inputs.h"
@@ -322,13 +323,13 @@ static void doom_if_hanging(void *context, crew_node *node)
             crew_node_change(node, 0,
                              CREW_NODE_DOOMED | (verdict == CHAIN_HANGS ? CREW_NODE_STOP : 0));
     }
-    crew_node_unlock(node);
+    (crew_is_stopped_link(node) ? crew_node_unlock_changed : crew_node_unlock)(node);
 }
 
 static void cancel_if_stopped(void *context, crew_node *node)
 {
     const chain_search *search = context;
-    if (crew_node_previous(node) && crew_node_has(node, CREW_NODE_STOP))
+    if (crew_is_stopped_link(node))
         crew_end_cancelled(node, search->lacks_memory ? CREW_NO_MEMORY : CREW_SHUT_DOWN);
     else
         crew_node_unlock(node);
@@ -353,6 +354,11 @@ static void visit_tree(chain_search *search, crew_visitor *visit)
     crew_os_guard(visit_remaining_executors, visit_remaining_executors, search);
 }
 
+static void cancel_stopped_links(void *search)
+{
+    visit_tree(search, cancel_if_stopped);
+}
+
 /* Searches take turns, or they would overwrite each other's verdicts. Judging calls no callback. */
 void crew_cancel_hanging_continuations(crew_executor *executor, void (*judge_again)(void))
 {
@@ -366,5 +372,5 @@ void crew_cancel_hanging_continuations(crew_executor *executor, void (*judge_aga
         visit_tree(&search, doom_if_hanging);
         crew_unlock_static(&lock);
     } while (search.is_outdated);
-    visit_tree(&search, cancel_if_stopped);
+    crew_call_to_stop(cancel_stopped_links, &search);
 }

@@ -9,6 +9,7 @@
 
 typedef struct executor_stop {
     crew_executor *top;
+    void (*step)(crew_executor *executor);
     crew_executor *current; /* retained */
 } executor_stop;
 
@@ -47,38 +48,50 @@ static void enter_stopping_state(crew_executor *executor, uint32_t flags)
     executor->kind->on_state_change(executor);
     crew_mutex_unlock(&executor->mutex);
     crew_unpark(parked);
+    if (flags & CREW_HALTED)
+        crew_mark_stopping(&executor->host);
+    crew_announce_condemned(&executor->host);
 }
 
-/* The part that calls the program. Also the rescue if that ends the thread. */
-static void end_what_stopping_condemns(void *arg)
+static void stop_runs(crew_executor *executor)
 {
-    executor_stop *stop = arg;
-    for (; stop->current; stop->current = crew_next_in_tree(stop->top, stop->current)) {
-        crew_executor *executor = stop->current;
-        bool is_halted = crew_flags(executor) & CREW_HALTED;
-        if (is_halted)
-            crew_stop_all_runs(&executor->host);
-        crew_enforce_pending_rules(&executor->host);
-        if (is_halted)
-            crew_cancel_backlog(executor, CREW_SHUT_DOWN);
-        executor->kind->wake(executor);
-        crew_review(executor);
+    if (crew_load(&executor->host.stopping, relaxed))
+        crew_stop_all_runs(&executor->host);
+}
+
+static void end_what_stopping_condemns(crew_executor *executor)
+{
+    crew_enforce_pending_rules(&executor->host);
+    if (crew_flags(executor) & CREW_HALTED)
+        crew_cancel_backlog(executor, CREW_SHUT_DOWN);
+    executor->kind->wake(executor);
+    crew_review(executor);
+}
+
+/* The part that calls the program, and also the rescue if that ends the thread. A done may wait for
+ * a running task of any lane, so all are asked to stop before any task ends. */
+static void take_remaining_stop_steps(void *arg)
+{
+    for (executor_stop *stop = arg; stop->current;) {
+        stop->step(stop->current);
+        stop->current = crew_next_in_tree(stop->top, stop->current);
+        if (!stop->current && stop->step == stop_runs)
+            *stop = (executor_stop){stop->top, end_what_stopping_condemns, stop->top};
     }
 }
 
-static void end_all_that_stopping_condemns(void *stop)
+static void take_stop_steps(void *stop)
 {
-    crew_os_guard(end_what_stopping_condemns, end_what_stopping_condemns, stop);
+    crew_os_guard(take_remaining_stop_steps, take_remaining_stop_steps, stop);
 }
 
 /* The last step may let another thread destroy the executor, but each lane keeps its ancestors. */
 void crew_stop_tree(crew_executor *top, uint32_t flags)
 {
-    crew_retain(top); /* once for each walk */
-    crew_retain(top);
+    crew_fetch_add(&top->references, 3, relaxed); /* one for each walk */
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
-    crew_call_to_stop(end_all_that_stopping_condemns, &(executor_stop){top, top});
+    crew_call_to_stop(take_stop_steps, &(executor_stop){top, stop_runs, top});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)
@@ -99,12 +112,6 @@ crew_status crew_shutdown_now(crew_executor *executor)
     return shut_down(executor, CREW_SHUT | CREW_HALTED);
 }
 
-static void review_chains(void *unused)
-{
-    (void)unused;
-    crew_review_chains();
-}
-
 static crew_status set_paused(crew_executor *executor, bool is_paused)
 {
     crew_status status = crew_resolve(executor, CREW_MAY_CONFIGURE, &executor);
@@ -117,7 +124,7 @@ static crew_status set_paused(crew_executor *executor, bool is_paused)
     crew_mutex_unlock(&executor->mutex);
     crew_wake_and_release(executor);
     if (is_paused)
-        crew_call_to_stop(review_chains, NULL);
+        crew_review_chains_later();
     return CREW_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "executor/counters.h"
 #include "executor/finally.h"
 #include "executor/hanging.h"
+#include "task/alarm.h"
 #include "task/pending.h"
 
 /* The executors that have nothing left to do but wait for continuations, each retained. That is
@@ -194,7 +195,7 @@ void crew_review(crew_executor *executor)
 }
 
 /* A review lists the executor again, at the end, if it still has reason to wait. */
-void crew_review_chains(void)
+static void review_chain_waiters(void (*review)(crew_executor *executor))
 {
     for (size_t left = crew_load(&chain_waiters.count, seq_cst); left > 0; left--) {
         lock_chain_waiters();
@@ -211,6 +212,47 @@ void crew_review_chains(void)
         crew_mutex_lock(&executor->mutex);
         executor->life.must_judge_chains = true;
         crew_mutex_unlock(&executor->mutex);
-        crew_call_and_release(crew_review, executor);
+        crew_call_and_release(review, executor);
     }
+}
+
+void crew_review_chains(void)
+{
+    review_chain_waiters(crew_review);
+}
+
+static void settle_for_review(void *alarm)
+{
+    crew_host *host = ((crew_alarm_clock *)alarm)->base.node.host;
+    crew_os_free(alarm);
+    crew_count_events(host, CREW_COUNT_SETTLE);
+}
+
+/* The alarm enters as a task would, so the timers cannot be dismissed before it rings. Its settling
+ * is what sets off the review. */
+static void review_on_timer_thread(crew_executor *executor)
+{
+    crew_host *host = &executor->host;
+    crew_timers *timers = crew_timers_of(host);
+    crew_alarm_clock *alarm = timers->spawner && crew_timers_start(timers) == CREW_OK
+                                  ? crew_os_allocate(sizeof *alarm)
+                                  : NULL;
+    crew_mutex_lock(&executor->mutex);
+    bool enters = alarm && !(crew_flags(executor) & CREW_FINISHING);
+    if (enters)
+        crew_count_events(host, CREW_COUNT_ENTER);
+    crew_mutex_unlock(&executor->mutex);
+    if (!enters) {
+        crew_os_free(alarm);
+        crew_review(executor);
+        return;
+    }
+    crew_alarm_init(alarm, host, settle_for_review, alarm);
+    if (!crew_alarm_set(alarm, 0))
+        settle_for_review(alarm);
+}
+
+void crew_review_chains_later(void)
+{
+    review_chain_waiters(review_on_timer_thread);
 }

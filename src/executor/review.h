@@ -17,6 +17,10 @@ static inline void crew_review_if_watched(crew_executor *executor)
 /* A chain that was under way may now hang, so executors that wait for chains look again. */
 void crew_review_chains(void);
 
+/* The same for a caller that should not run callbacks. Each looks on its timer thread, unless it
+ * can have none. */
+void crew_review_chains_later(void);
+
 /* These need the mutex. The last may let go of it. */
 void crew_update_watched(crew_executor *executor);
 void crew_signal_waiters(crew_executor *executor);

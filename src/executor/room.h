@@ -8,7 +8,7 @@
 crew_status crew_admit_by(crew_push *push, crew_duration deadline);
 
 /* The same for the blocking policy. The task passes the bound if room might depend on this very
- * thread, as any might on a timer thread, or on one that is in a shutdown or a pause. */
+ * thread, as any might on a timer thread, or on one that is in a shutdown. */
 crew_status crew_admit_blocking(crew_push *push, crew_duration deadline);
 
 /* A place has been freed while CREW_ROOM_WANTED was set. */

@@ -3,6 +3,7 @@
 
 #include <crew/bulk.h>
 
+#include "executor/finally.h"
 #include "executor/submit.h"
 #include "os/deadline.h"
 #include "os/sized.h"
@@ -14,7 +15,6 @@ typedef struct invoked_task {
     struct invocation *invocation;
     crew_future *future;
     crew_link among_ended;
-    bool has_won;
 } invoked_task;
 
 typedef struct invocation {
@@ -31,13 +31,16 @@ typedef struct invocation {
     size_t submitted, needed, delivered;
     crew_alarm_clock alarm; /* stops the call at its deadline while the caller is helping */
     bool has_alarm;
-    crew_word has_rung;
     bool is_stopped;
     crew_status status;
 
+    /* The caller, the alarm and a winner. The caller cannot wait for the other two to finish
+     * cancelling, since that may call a done which needs its thread. */
+    atomic_uint holders;
+
     crew_spinlock lock; /* guards the rest */
     crew_link ended;
-    size_t cancellable; /* as `submitted`, for other threads */
+    size_t cancellable; /* as `submitted`, for other threads; constant once it is cut short */
     bool is_cut_short;  /* by a winner or by the alarm */
     bool is_overdue;    /* by the alarm */
     crew_waiter *waiter;
@@ -69,60 +72,52 @@ static void cancel_invoked_tasks(const invocation *call, size_t count)
     crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, &left);
 }
 
-/* For any thread. Unless another has come first, it sets *is_first and cancels the tasks. */
-static void cut_short(invocation *call, bool is_overdue, bool *is_first)
+static void let_go_of_invocation(void *arg)
 {
+    invocation *call = arg;
+    if (crew_fetch_sub(&call->holders, 1, acq_rel) > 1)
+        return;
+    for (size_t i = 0; i < call->submitted; i++)
+        crew_future_release(call->invoked[i].future);
+    if (call->has_alarm)
+        crew_release(call->executor);
+    crew_os_free(call);
+}
+
+static void cancel_cancellable_tasks(void *call)
+{
+    cancel_invoked_tasks(call, ((invocation *)call)->cancellable);
+}
+
+static void ring_at_deadline(void *arg)
+{
+    invocation *call = arg;
     crew_spin_lock(&call->lock);
-    *is_first = !call->is_cut_short;
-    size_t count = *is_first ? call->cancellable : 0;
+    bool is_first = call->is_overdue = !call->is_cut_short;
     call->is_cut_short = true;
-    call->is_overdue |= *is_first && is_overdue;
     crew_spin_unlock(&call->lock);
-    cancel_invoked_tasks(call, count);
+    if (is_first)
+        crew_try_finally(cancel_cancellable_tasks, let_go_of_invocation, call);
+    else
+        let_go_of_invocation(call);
 }
 
-static void stop_at_deadline(void *call)
-{
-    bool is_first;
-    cut_short(call, true, &is_first);
-}
-
-static void finish_ringing(void *call)
-{
-    crew_announce(&((invocation *)call)->has_rung);
-}
-
-static void ring_at_deadline(void *call)
-{
-    crew_os_guard(stop_at_deadline, finish_ringing, call);
-    finish_ringing(call);
-}
-
-static void try_to_win(void *arg)
-{
-    invoked_task *task = arg;
-    cut_short(task->invocation, false, &task->has_won);
-}
-
-/* Also the rescue if a loser's callback ends the winner's thread. */
-static void list_as_ended(void *arg)
-{
-    invoked_task *task = arg;
-    invocation *call = task->invocation;
-    crew_spin_lock(&call->lock);
-    (task->has_won ? crew_list_prepend : crew_list_append)(&call->ended, &task->among_ended);
-    crew_word *parked = call->waiter ? crew_waiter_signal(call->waiter) : NULL;
-    crew_spin_unlock(&call->lock);
-    crew_unpark(parked);
-}
-
-/* The caller cannot return, and release the futures, before this task has been listed as ended. */
 static void note_task_ended(crew_listener *listener, const crew_outcome *outcome)
 {
     invoked_task *task = crew_container_of(listener, invoked_task, listener);
-    if (task->invocation->is_race && outcome->ending == CREW_TASK_SUCCEEDED)
-        crew_os_guard(try_to_win, list_as_ended, task);
-    list_as_ended(task);
+    invocation *call = task->invocation;
+    crew_spin_lock(&call->lock);
+    bool wins = call->is_race && outcome->ending == CREW_TASK_SUCCEEDED && !call->is_cut_short;
+    if (wins) {
+        call->is_cut_short = true;
+        crew_fetch_add(&call->holders, 1, relaxed);
+    }
+    (wins ? crew_list_prepend : crew_list_append)(&call->ended, &task->among_ended);
+    crew_word *parked = call->waiter ? crew_waiter_signal(call->waiter) : NULL;
+    crew_spin_unlock(&call->lock);
+    crew_unpark(parked);
+    if (wins)
+        crew_try_finally(cancel_cancellable_tasks, let_go_of_invocation, call);
 }
 
 static void stop_invocation(invocation *call, crew_status status)
@@ -147,8 +142,10 @@ static bool listen_to_new_task(invocation *call)
 {
     invoked_task *task = &call->invoked[call->submitted];
     crew_spin_lock(&call->lock);
-    call->cancellable = ++call->submitted;
+    call->submitted++;
     bool is_too_late = call->is_cut_short;
+    if (!is_too_late)
+        call->cancellable = call->submitted;
     crew_spin_unlock(&call->lock);
     if (!crew_node_listen_until_ready(task->future, &task->listener)) {
         crew_outcome outcome = crew_node_outcome(task->future);
@@ -206,8 +203,14 @@ static bool has_alarm_if_timed(invocation *call)
     if (call->wait.deadline == CREW_FOREVER || call->has_alarm || !crew_timers_of(host)->spawner)
         return true;
     crew_alarm_init(&call->alarm, host, ring_at_deadline, call);
-    return call->has_alarm = crew_timers_start(crew_timers_of(host)) == CREW_OK &&
-                             crew_alarm_set(&call->alarm, call->wait.deadline);
+    crew_fetch_add(&call->holders, 1, relaxed);
+    call->has_alarm = crew_timers_start(crew_timers_of(host)) == CREW_OK &&
+                      crew_alarm_set(&call->alarm, call->wait.deadline);
+    if (call->has_alarm)
+        crew_retain(call->executor); /* it rings in a scope of that */
+    else
+        crew_fetch_sub(&call->holders, 1, relaxed);
+    return call->has_alarm;
 }
 
 static bool need_next_task(invocation *call)
@@ -285,12 +288,9 @@ static void stop_and_collect(invocation *call, crew_status status)
 
 static void release_invocation(invocation *call)
 {
-    if (call->has_alarm && !crew_alarm_cancel(&call->alarm))
-        while (!crew_load(&call->has_rung, acquire))
-            crew_os_park(&call->has_rung, 0, CREW_FOREVER);
-    for (size_t i = 0; i < call->submitted; i++)
-        crew_future_release(call->invoked[i].future);
-    crew_os_free(call->invoked);
+    if (call->has_alarm && crew_alarm_cancel(&call->alarm))
+        crew_fetch_sub(&call->holders, 1, relaxed);
+    let_go_of_invocation(call);
 }
 
 static void collect_results(void *arg)
@@ -299,10 +299,9 @@ static void collect_results(void *arg)
     crew_wait_for(&call->wait);
     if (!has_every_result(call))
         stop_and_collect(call, CREW_TIMEOUT);
-    release_invocation(call);
 }
 
-/* The tasks report to this stack frame, so a dying thread waits for them too. */
+/* The tasks may be using the caller's stack, so a dying thread waits for them too. */
 static void rescue_invocation(void *arg)
 {
     invocation *call = arg;
@@ -314,24 +313,32 @@ static void rescue_invocation(void *arg)
     release_invocation(call);
 }
 
-static crew_status invoke_tasks(invocation *call, crew_duration timeout)
+static crew_status invoke_tasks(invocation *described, crew_duration timeout)
 {
-    bool is_valid = call->on_result && (call->tasks || call->count == 0);
-    crew_status status = is_valid ? crew_resolve(call->given, 0, &call->executor) : CREW_INVALID;
-    if (status != CREW_OK || call->count == 0)
+    size_t count = described->count;
+    bool is_valid = described->on_result && (described->tasks || count == 0);
+    crew_status status =
+        is_valid ? crew_resolve(described->given, 0, &described->executor) : CREW_INVALID;
+    if (status != CREW_OK || count == 0)
         return status;
+    invocation *call = count < SIZE_MAX / 2 / sizeof(invoked_task)
+                           ? crew_os_allocate_lines(sizeof *call + count * sizeof(invoked_task))
+                           : NULL;
+    if (!call)
+        return CREW_NO_MEMORY;
+    *call = *described;
+    call->invoked = (invoked_task *)(call + 1);
+    atomic_init(&call->holders, 1);
     call->wait =
         (crew_wait){&invocation_ops, crew_deadline(timeout),
                     .helps = timeout == CREW_FOREVER || crew_may_help(&call->executor->host),
                     .is_reluctant = call->may_end_early,
                     .parking = {.cause = CREW_FOR_RESULTS, .object = &call->wait}};
     crew_list_init(&call->ended);
-    if (call->count < SIZE_MAX / 2 / sizeof *call->invoked)
-        call->invoked = crew_os_allocate_lines(call->count * sizeof *call->invoked);
-    if (!call->invoked)
-        return CREW_NO_MEMORY;
     crew_os_guard(collect_results, rescue_invocation, call);
-    return call->status;
+    status = call->status;
+    release_invocation(call);
+    return status;
 }
 
 static invocation describe_call(crew_executor *given, const crew_task *tasks, size_t size,

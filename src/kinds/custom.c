@@ -2,14 +2,21 @@
 
 #include "executor/create.h"
 #include "kinds/turns.h"
+#include "os/deadline.h"
 #include "os/sized.h"
+
+/* A request that `execute` has accepted may be queued behind the very turns that are parked. */
+#define LONGEST_WAIT_FOR_A_THREAD CREW_SECOND
 
 typedef struct custom_executor {
     crew_turns turns;
     crew_family family;
     int (*execute)(void *context, crew_run_fn *run, void *arg);
     void *context;
-    bool is_at_its_limit; /* under the mutex: it has declined the latest request */
+
+    /* Under the mutex, and about the latest request. */
+    bool is_at_its_limit;         /* it was declined */
+    crew_duration expected_until; /* 0 until a parked thread has needed it */
 } custom_executor;
 
 static void run_custom_tasks(void *turn)
@@ -37,6 +44,16 @@ static size_t most_custom_threads(crew_executor *executor)
     return custom->is_at_its_limit ? custom->turns.running : SIZE_MAX;
 }
 
+static crew_duration expect_custom_thread(crew_executor *executor, size_t threads)
+{
+    custom_executor *custom = (custom_executor *)executor;
+    if (!custom->turns.is_requested || threads < custom->turns.running)
+        return CREW_FOREVER;
+    if (custom->expected_until == 0)
+        custom->expected_until = crew_deadline(LONGEST_WAIT_FOR_A_THREAD);
+    return custom->expected_until;
+}
+
 /* A turn inside a turn is left to the outer one. An executor that runs its function at once would
  * otherwise recurse for as long as tasks kept coming. */
 static void run_custom_turn(void *arg)
@@ -59,6 +76,7 @@ static void request_custom_turn(crew_executor *executor)
     bool requests = crew_needs_runner(executor);
     if (requests) {
         custom->is_at_its_limit = false;
+        custom->expected_until = 0;
         crew_turns_note_request(&custom->turns);
     }
     crew_mutex_unlock(&executor->mutex);
@@ -71,7 +89,8 @@ static void request_custom_turn(crew_executor *executor)
 
 static const crew_kind custom_kind = {.wake = request_custom_turn,
                                       .on_state_change = crew_turns_refresh,
-                                      .most_threads = most_custom_threads};
+                                      .most_threads = most_custom_threads,
+                                      .expects_thread_until = expect_custom_thread};
 
 crew_status crew_custom_create_sized(const crew_custom_config *config, size_t size,
                                      crew_executor **executor)

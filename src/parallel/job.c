@@ -255,8 +255,7 @@ static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
 {
     crew_blocked blocked = {CREW_BEHIND_PIECES, .job = job, .needs_job = needs_job,
                             .word = &job->state, .woken = CREW_JOB_WOKEN};
-    crew_list_blocked(&blocked);
-    crew_park_for(parking, &job->state, state, CREW_FOREVER);
+    crew_park_for(parking, &job->state, state, crew_list_blocked(&blocked));
     crew_unlist_blocked(&blocked);
     crew_fetch_and(&job->state, ~(uint32_t)CREW_JOB_WOKEN, relaxed);
     if (blocked.offer.node || blocked.offer.lane)
@@ -339,12 +338,14 @@ static void help_team(void *arg)
 }
 
 /* A thread that is already in a piece gets here by helping a lane, or through an executor that runs
- * its tasks on the spot. It declines, as it may take on only parts of what it waits for. */
+ * its tasks on the spot. It declines, as it may take on only parts of what it waits for. So does a
+ * timer thread: see crew_width_of. */
 static void answer_invitation(crew_internal_task *invitation, crew_status status)
 {
     crew_team *team = crew_container_of(invitation, crew_team, invitation);
     crew_team_enter(team);
-    bool accepts = status == CREW_OK && !crew_own_piece && !crew_team_is_closed(team);
+    bool accepts =
+        status == CREW_OK && !crew_own_piece && !crew_own_timers && !crew_team_is_closed(team);
     crew_seat *seat = accepts ? crew_team_take_seat(team) : NULL;
     if (seat)
         crew_os_guard(help_team, stop_helping, &(team_visit){team, seat});

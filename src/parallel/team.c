@@ -16,7 +16,7 @@ enum {
 unsigned crew_parallel_width(crew_executor *executor)
 {
     bool is_usable = crew_resolve(executor, CREW_MAY_SUBMIT, &executor) == CREW_OK;
-    return is_usable ? crew_width_of(executor) : 1;
+    return is_usable ? crew_full_width_of(executor) : 1;
 }
 
 /* A pool that is set to spin has asked for threads that stay awake, so one wake serves many calls.

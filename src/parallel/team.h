@@ -47,7 +47,7 @@ struct crew_team {
     crew_seat seats_on_stack[CREW_STACK_WIDTH];
 };
 
-static inline unsigned crew_width_of(const crew_executor *executor)
+static inline unsigned crew_full_width_of(const crew_executor *executor)
 {
     unsigned width = UINT_MAX;
     for (; executor; executor = crew_parent_of(executor)) {
@@ -55,6 +55,13 @@ static inline unsigned crew_width_of(const crew_executor *executor)
         width = crew_min(width, own);
     }
     return crew_max(width, 1);
+}
+
+/* For a call on this thread. A timer thread works alone: while it waited for a piece elsewhere, no
+ * timer would fire, and the piece might be waiting for one. */
+static inline unsigned crew_width_of(const crew_executor *executor)
+{
+    return crew_unlikely(crew_own_timers) ? 1 : crew_full_width_of(executor);
 }
 
 typedef enum crew_help_cost {

@@ -1,5 +1,6 @@
 #include "task/blocked.h"
 
+#include "os/deadline.h"
 #include "task/due.h"
 #include "task/end.h"
 #include "task/rank.h"
@@ -53,7 +54,7 @@ static void let_go_of_wanted_host(const crew_blocked *thread)
 }
 
 /* A thread that has helped holds a place for each nested run, so a few can fill a host. */
-static bool is_used_up_by_parked(crew_host *host, bool wants_room)
+static bool is_used_up_by_parked(crew_host *host, bool wants_room, crew_blocked *searcher)
 {
     size_t threads = 0;
     size_t places = 0;
@@ -62,18 +63,23 @@ static bool is_used_up_by_parked(crew_host *host, bool wants_room)
             threads++;
             places += thread->scope->depth + 1;
         }
-    return threads > 0 && host->ops->is_used_up(host, threads, wants_room ? places : 0);
+    crew_duration time =
+        threads > 0 ? host->ops->used_up_at(host, threads, wants_room ? places : 0) : CREW_FOREVER;
+    if (crew_has_passed(time))
+        return true;
+    searcher->looks_again_at = crew_min(searcher->looks_again_at, time);
+    return false;
 }
 
 /* The first host on the way to a thread whose own threads are all parked, or NULL. The way ends at
  * one that the waiter serves itself. The result is only to be compared. */
-static const crew_host *find_bottleneck(const crew_blocked *thread)
+static const crew_host *find_bottleneck(const crew_blocked *thread, crew_blocked *searcher)
 {
     const crew_host *bottleneck = NULL;
     for (crew_host *host = hold_wanted_host(thread);
          host && !bottleneck && !crew_scope_serves(thread->scope, host); host = host->parent)
-        if (is_used_up_by_parked(host,
-                                 thread->obstacle == CREW_BEHIND_BOUND && host == thread->host))
+        if (is_used_up_by_parked(
+                host, thread->obstacle == CREW_BEHIND_BOUND && host == thread->host, searcher))
             bottleneck = host;
     let_go_of_wanted_host(thread);
     return bottleneck;
@@ -207,7 +213,7 @@ static bool is_in_knot(crew_obstacle_search *search)
             crew_add_to_search(search, canceller);
             continue;
         }
-        if (!(thread->bottleneck = find_bottleneck(thread)))
+        if (!(thread->bottleneck = find_bottleneck(thread, search->first)))
             return false;
         if (thread->bottleneck == latest)
             continue;
@@ -334,6 +340,15 @@ static void untie_knot(crew_blocked *self)
     cover_with_the_lowest_rank(&knot);
 }
 
+/* One that now has to look again later must be woken to set its timeout. */
+static void untie_knot_of_another(crew_blocked *thread)
+{
+    crew_duration before = thread->looks_again_at;
+    untie_knot(thread);
+    if (thread->looks_again_at < before)
+        wake_blocked_thread(thread);
+}
+
 /* ---- Circles ---- */
 
 /* A group's members may be using its waiter's stack, so a wait for a future is the one to fail. */
@@ -375,8 +390,9 @@ static bool break_circle_through_cover(crew_blocked *self)
 
 /* ---- The list ---- */
 
-void crew_list_blocked(crew_blocked *self)
+crew_duration crew_list_blocked(crew_blocked *self)
 {
+    self->looks_again_at = CREW_FOREVER;
     self->scope = crew_innermost_scope;
     self->last_deferred = crew_last_deferred();
     self->is_in_cover = self->scope->outermost->covers > 0;
@@ -396,7 +412,9 @@ void crew_list_blocked(crew_blocked *self)
         offer_along_holders(self);
     if (crew_all_blocked.wanting > 0 && crew_is_parked(self))
         untie_knot(self);
+    crew_duration looks_again_at = self->looks_again_at;
     crew_unlock_static(&crew_all_blocked.lock);
+    return looks_again_at;
 }
 
 /* A search takes a waiter to have a way out if any of its holders has. Once that holder has woken,
@@ -411,7 +429,7 @@ void crew_unlist_blocked(crew_blocked *self)
     if (self->may_hide_a_knot && crew_all_blocked.wanting > 0)
         crew_for_each_parked (thread)
             if (crew_may_have_many_holders(thread))
-                untie_knot(thread);
+                untie_knot_of_another(thread);
     crew_unlock_static(&crew_all_blocked.lock);
 }
 
@@ -429,7 +447,7 @@ void crew_look_for_knot_in(const crew_host *host)
     lock_blocked_threads();
     crew_for_each_parked (thread)
         if (crew_all_blocked.wanting > 0 && crew_scope_serves(thread->scope, host)) {
-            untie_knot(thread);
+            untie_knot_of_another(thread);
             break;
         }
     crew_unlock_static(&crew_all_blocked.lock);

@@ -21,8 +21,9 @@
 
 #include "task/obstacles.h"
 
-/* For a thread that is in a scope, and holds no lock. */
-void crew_list_blocked(crew_blocked *self);
+/* For a thread that is in a scope, and holds no lock. The first returns when it must list itself
+ * again, even if nothing has woken it. */
+crew_duration crew_list_blocked(crew_blocked *self);
 void crew_unlist_blocked(crew_blocked *self);
 
 typedef enum crew_blocked_threads {

@@ -71,13 +71,28 @@ bool crew_is_condemned(crew_node *node)
     crew_phase phase = crew_node_phase(node);
     bool waits =
         phase == CREW_QUEUED || (phase < CREW_QUEUED && crew_node_has(node, CREW_NODE_LISTED));
-    return waits &&
-           (is_halted(node->host) || (phase == CREW_SCHEDULED && crew_pending_is_condemned(node)));
+    return waits && (is_halted(node->host) || crew_is_stopped_link(node) ||
+                     (phase == CREW_SCHEDULED && crew_pending_is_condemned(node)));
 }
 
 void crew_end_if_condemned(crew_node *node)
 {
     (crew_is_condemned(node) ? end_condemned : crew_node_unlock)(node);
+}
+
+static void announce_if_condemned(void *unused, crew_node *node)
+{
+    (void)unused;
+    bool is_news = crew_node_is_awaited(node) && crew_is_condemned(node);
+    (is_news ? crew_node_unlock_awaited : crew_node_unlock)(node);
+}
+
+void crew_announce_condemned(crew_host *host)
+{
+    for (unsigned number = 0; number <= host->timer_list_count; number++) {
+        crew_pending_list *list = crew_pending_list_at(host, number);
+        crew_visit_nodes(&list->lock, &list->nodes, announce_if_condemned, NULL);
+    }
 }
 
 /* A series that is running is checked later, by crew_schedule_next_run. */

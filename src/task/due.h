@@ -13,10 +13,19 @@ void crew_make_due(crew_node *node, crew_duration due);
  * Otherwise that was ready, and the continuation has been made due. */
 bool crew_follow(crew_node *node, crew_node *previous);
 
+/* Whether a shutdown has found that a locked continuation hangs, and has yet to cancel it. */
+static inline bool crew_is_stopped_link(const crew_node *node)
+{
+    return crew_node_previous(node) && crew_node_has(node, CREW_NODE_STOP);
+}
+
 /* Whether a shutdown is on its way to cancel a locked node that is waiting. The second cancels it
  * if so, and unlocks it. */
 bool crew_is_condemned(crew_node *node);
 void crew_end_if_condemned(crew_node *node);
+
+/* Has those who wait for its condemned pending tasks look at them again. It calls no callback. */
+void crew_announce_condemned(crew_host *host);
 
 /* Cancels the pending tasks that the host's rules end: see pending.h. */
 void crew_enforce_pending_rules(crew_host *host);

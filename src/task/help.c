@@ -264,10 +264,10 @@ void crew_wait_need(crew_wait *wait, crew_node *node)
             previous = crew_pick_input(node, wait->fresh_starts); /* in case one never ends */
             wait->has_alternatives |= crew_join_is_any(node);
         }
+        if (watch && (!previous || crew_is_condemned(node)))
+            move_watch(watch, &wait->changed);
         if (previous)
             crew_node_lock(previous);
-        else if (watch)
-            move_watch(watch, &wait->changed);
         crew_node_unlock(node);
         if (!previous)
             return;

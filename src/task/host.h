@@ -63,8 +63,9 @@ typedef struct crew_host_ops {
     /* Whether a thread that has no task is on its way to a queued one, or would be sent. */
     bool (*has_free_thread)(const crew_host *host);
 
-    /* Whether this many threads are all that can run its tasks, or this many places all it has. */
-    bool (*is_used_up)(crew_host *host, size_t threads, size_t places);
+    /* From when this many threads are all that can run its tasks, or this many places all it has:
+     * 0, CREW_FOREVER, or the time at which it will stop expecting another thread. */
+    crew_duration (*used_up_at)(crew_host *host, size_t threads, size_t places);
 
     /* These keep its memory. Hold no lock for the second. */
     void (*retain)(crew_host *host);

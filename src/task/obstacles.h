@@ -51,6 +51,7 @@ typedef struct crew_blocked {
     bool wants_thread, is_turned_away, is_in_cover;
     bool may_hide_a_knot; /* it holds up one that has many holders, and that its end may not wake */
     const crew_host *bottleneck;
+    crew_duration looks_again_at; /* it may be in a knot, if a thread has not come by then */
     struct crew_blocked *next_candidate;
     struct crew_mark {
         uint64_t search;

@@ -140,7 +140,7 @@ bool crew_scope_holds_up(const crew_scope *scope, const crew_node *node);
  * that is not NULL, even if the program ended the thread. */
 void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, void *arg);
 
-/* Calls body(arg) for a shutdown or a pause, which must not come to wait for itself by way of a
+/* Calls body(arg) for a shutdown, which must not come to wait for itself by way of a
  * callback. So a submit there passes the bound, and a wait cancels the condemned tasks that it
  * needs. */
 void crew_call_to_stop(crew_run_fn *body, void *arg);

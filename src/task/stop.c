@@ -113,10 +113,15 @@ void crew_stop_run_and_unlock(crew_node *node)
     make_stop_calls(&calls);
 }
 
-void crew_stop_all_runs(crew_host *host)
+void crew_mark_stopping(crew_host *host)
 {
     crew_happens_before(&host->stopping);
     crew_store(&host->stopping, true, relaxed); /* a run that listens takes the lock below */
+}
+
+void crew_stop_all_runs(crew_host *host)
+{
+    crew_assert(crew_load(&host->stopping, relaxed));
     crew_spin_lock(&host->blocked_runs_lock);
     while (!crew_list_is_empty(&host->blocked_runs)) {
         crew_run *run = crew_container_of(host->blocked_runs.next, crew_run, among_blocked);

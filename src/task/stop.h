@@ -18,7 +18,9 @@ enum {
 /* Asks the current run of a locked, STARTED node to stop, and unlocks it. */
 void crew_stop_run_and_unlock(crew_node *node);
 
-/* Asks every run of host to stop, now and from now on. */
+/* The first asks every run of host to stop, now and from now on. The second then wakes those that
+ * are blocked, and so may call the program. */
+void crew_mark_stopping(crew_host *host);
 void crew_stop_all_runs(crew_host *host);
 
 /* Tells those of host's blocked runs whose workers have been marked: see crew_activity_is_marked.

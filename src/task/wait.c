@@ -26,10 +26,10 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
 {
     blocked->word = waiter->word;
     blocked->woken = CREW_SIGNAL_WOKEN;
-    crew_list_blocked(blocked);
-    crew_status status = crew_waiter_park(waiter, parking, deadline);
+    crew_duration looks_again_at = crew_list_blocked(blocked);
+    crew_status status = crew_waiter_park(waiter, parking, crew_min(deadline, looks_again_at));
     crew_unlist_blocked(blocked);
-    return status;
+    return status == CREW_TIMEOUT && looks_again_at < deadline ? CREW_OK : status;
 }
 
 /* Returns what it has been offered meanwhile. */

@@ -15,7 +15,8 @@
 /* Returns CREW_OK once it is over, or CREW_TIMEOUT. */
 crew_status crew_wait_for(crew_wait *wait);
 
-/* crew_waiter_park, while it is listed. `blocked` has its obstacle set. */
+/* crew_waiter_park, while it is listed. `blocked` has its obstacle set. It may return CREW_OK with
+ * no signal. */
 crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_duration deadline,
                               crew_blocked *blocked);
 

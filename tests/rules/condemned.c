@@ -111,3 +111,121 @@ TEST(a_done_may_need_the_thread_of_a_task_that_waits_for_such_a_timer)
     expect_ok(crew_destroy(other));
     close_pool();
 }
+
+/* ---- Waits that began before the task was condemned ---- */
+
+static crew_promise *never_kept;
+
+static void await_by_way_of_another_pool(crew_status (*stop)(crew_executor *))
+{
+    crew_executor *other = create_pool(crew_single());
+    links[1] = start(other, TASK(.run = await_second_link));
+    settle();
+    expect_ok(stop(pool));
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
+TEST(a_done_may_wait_for_a_task_that_was_already_waiting_for_a_condemned_timer)
+{
+    open_pool(crew_single());
+    start(pool, TASK(.run = do_nothing, .done = await_first_link, .delay = CREW_HOUR));
+    links[2] = start(pool, TASK(.run = do_nothing, .delay = CREW_HOUR));
+    await_by_way_of_another_pool(crew_shutdown);
+}
+
+/* The first done waits for links[index], and links[2] hangs on a promise. */
+static void hang_two_continuations(size_t index)
+{
+    open_pool(crew_single());
+    crew_future *promised = future_of_new_promise(&never_kept);
+    then(promised, TASK(.run = do_nothing, .arg = &links[1],
+                        .done = index == 1 ? await_first_link : await_next_link));
+    links[2] = then(promised, TASK(.run = do_nothing));
+}
+
+static void await_a_continuation(size_t index, crew_status (*stop)(crew_executor *))
+{
+    hang_two_continuations(index);
+    await_by_way_of_another_pool(stop);
+    crew_promise_complete(never_kept, 0, NULL);
+}
+
+TEST(or_for_a_continuation_that_is_halted)
+{
+    await_a_continuation(1, crew_shutdown_now);
+}
+
+TEST(or_for_one_that_hangs)
+{
+    await_a_continuation(1, crew_shutdown);
+}
+
+TEST(a_done_may_itself_wait_for_a_continuation_that_is_halted)
+{
+    await_a_continuation(2, crew_shutdown_now);
+}
+
+TEST(or_itself_for_one_that_hangs)
+{
+    await_a_continuation(2, crew_shutdown);
+}
+
+static void sleep_until_stopped(void *unused)
+{
+    (void)unused;
+    expect(crew_sleep(CREW_FOREVER) == CREW_INTERRUPTED);
+}
+
+TEST(a_done_may_wait_for_a_running_task_of_a_lane_to_stop)
+{
+    open_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    links[2] = start(lane, TASK(.run = sleep_until_stopped));
+    settle();
+    start(pool, TASK(.run = do_nothing, .arg = &links[1], .done = await_next_link));
+    expect_ok(crew_shutdown_now(pool));
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
+static void destroy_in_done(void *lane, const crew_outcome *outcome)
+{
+    (void)outcome;
+    expect_ok(crew_destroy(lane));
+}
+
+TEST(a_done_may_destroy_a_lane_of_the_halted_pool)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    occupy(pool, 1);
+    crew_future *first = start(pool, TASK(.run = do_nothing, .priority = CREW_PRIORITY_LOW));
+    crew_future *in_lane = start(lane, TASK(.run = do_nothing));
+    expect_ok(crew_future_then(
+        first, other,
+        TASK(.run = do_nothing, .arg = lane, .done = destroy_in_done, .needs_success = true),
+        NULL));
+    expect_ok(crew_shutdown_now(pool));
+    expect_ending(in_lane, CREW_TASK_CANCELLED);
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
+TEST(a_pause_calls_no_done_so_one_may_wait_for_the_paused_executor)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    occupy(other, 1);
+    links[1] = start(other, TASK(.run = do_nothing));
+    crew_future *hanging = then(links[1], TASK(.run = do_nothing, .done = await_first_link));
+    expect_ok(crew_shutdown(pool));
+    expect_ok(crew_pause(other));
+    settle();
+    expect_ok(crew_resume(other));
+    open_gate(&busy);
+    expect_ending(hanging, CREW_TASK_CANCELLED);
+    expect_ok(crew_destroy(other));
+    close_pool();
+}

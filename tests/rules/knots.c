@@ -529,3 +529,16 @@ TEST(or_has_called_it_on_the_thread_of_the_first)
 {
     knot_with_custom((crew_custom_config){.execute = run_on_the_spot});
 }
+
+static int post_to_host(void *host, crew_run_fn *run, void *arg)
+{
+    return crew_post(host, run, arg) != CREW_OK;
+}
+
+TEST(or_has_queued_it_behind_the_first_for_a_second)
+{
+    crew_executor *host = create_pool(crew_single());
+    knot_with_custom((crew_custom_config){.execute = post_to_host, .context = host});
+    expect_time(elapsed(), 4 * SECOND);
+    expect_ok(crew_destroy(host));
+}

@@ -590,3 +590,70 @@ TEST(thread_stop_is_called_once_on_a_stand_in_that_it_ends_a_second_time)
     close_both();
     expect_range(stops, 3, 3); /* the worker, its stand-in and its replacement */
 }
+
+static void await_a_timer(void *unused)
+{
+    (void)unused;
+    expect_ending(start(pool, TASK(.run = do_nothing, .delay = SECOND)), CREW_TASK_SUCCEEDED);
+}
+
+static void fork_in_done(void *unused, const crew_outcome *outcome)
+{
+    (void)outcome;
+    open_gate(&busy);
+    expect_ok(crew_fork_join(away, take_long, unused, await_a_timer, unused));
+}
+
+TEST(a_piece_of_a_call_on_the_timer_thread_may_wait_for_a_timer)
+{
+    open_pool(crew_single());
+    away = create_pool(crew_fixed(2));
+    occupy(pool, 1);
+    expect_ending(start(pool, TASK(.run = do_nothing, .done = fork_in_done, .start_within = MS)),
+                  CREW_TASK_EXPIRED);
+    close_both();
+}
+
+static void count_at_home_in_done(void *unused, const crew_outcome *outcome)
+{
+    (void)unused, (void)outcome;
+    run_on(pool, count_up, &returns);
+}
+
+static void follow_the_group(void *group)
+{
+    then_on(future_of_group(group), away,
+            TASK(.run = do_nothing, .done = count_at_home_in_done, .needs_success = true));
+}
+
+/* The cancel of the second task ends it, and only then calls a done that needs this thread. */
+static void invoke_until_cut_short(void *executor)
+{
+    crew_group *group = create_group();
+    crew_task tasks[] = {{.run = take_a_second},
+                         {.run = do_nothing, .group = group, .delay = CREW_HOUR}};
+    start(away, TASK(.run = follow_the_group, .arg = group, .delay = MS));
+    if (executor == pool)
+        expect(crew_invoke_all(pool, tasks, 2, SECOND / 2, NULL) == CREW_TIMEOUT);
+    else
+        expect_ok(crew_invoke_any(executor, tasks, 2, CREW_FOREVER, NULL, NULL));
+    crew_group_release(group);
+}
+
+TEST(a_bulk_call_does_not_wait_for_what_its_timeout_has_set_off)
+{
+    open_pool(crew_single());
+    away = create_pool(crew_fixed(2));
+    run_on(pool, invoke_until_cut_short, pool);
+    await_count(&returns, 1);
+    close_both();
+}
+
+TEST(nor_for_what_its_winner_has)
+{
+    open_pool(crew_single());
+    away = create_pool(crew_fixed(2));
+    run_on(pool, invoke_until_cut_short, away);
+    await_count(&returns, 1);
+    close_both();
+}
