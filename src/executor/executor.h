@@ -144,7 +144,9 @@ typedef struct crew_life {
     crew_state state;
     bool is_terminating; /* the terminated hook has been called */
     bool has_no_runner;  /* nobody will run what is queued; kept by the kind, as is the next */
-    unsigned occupants;  /* threads that termination waits for */
+    bool must_judge_chains;
+    uint8_t judges;     /* searches for hanging chains that are under way */
+    unsigned occupants; /* threads that termination waits for */
 
     unsigned idle_moments;
     crew_link idle_waiters, end_waiters; /* of crew_wait */
@@ -155,10 +157,9 @@ typedef struct crew_life {
 
     /* See review.c. */
     _Atomic(void (*)(crew_executor *executor)) after_review; /* or NULL */
-    bool must_judge_chains;
-    uint8_t judges; /* searches that are under way */
     uint64_t judged_continuations;
     crew_link among_chain_waiters;
+    struct crew_alarm_clock *review_alarm; /* or NULL */
 } crew_life;
 
 struct crew_executor {

@@ -7,10 +7,11 @@
 #include "task/ordering.h"
 #include "task/pending.h"
 
+/* Two walks of the tree. Each executor here is retained, or NULL once that walk is over. */
 typedef struct executor_stop {
     crew_executor *top;
-    void (*step)(crew_executor *executor);
-    crew_executor *current; /* retained */
+    crew_executor *to_wake, *to_empty;
+    crew_stop_hook *hooks;
 } executor_stop;
 
 static unsigned pending_rules_for(uint32_t flags)
@@ -53,12 +54,6 @@ static void enter_stopping_state(crew_executor *executor, uint32_t flags)
     crew_announce_condemned(&executor->host);
 }
 
-static void stop_runs(crew_executor *executor)
-{
-    if (crew_load(&executor->host.stopping, relaxed))
-        crew_stop_all_runs(&executor->host);
-}
-
 static void end_what_stopping_condemns(crew_executor *executor)
 {
     crew_enforce_pending_rules(&executor->host);
@@ -72,12 +67,15 @@ static void end_what_stopping_condemns(crew_executor *executor)
  * a running task of any lane, so all are asked to stop before any task ends. */
 static void take_remaining_stop_steps(void *arg)
 {
-    for (executor_stop *stop = arg; stop->current;) {
-        stop->step(stop->current);
-        stop->current = crew_next_in_tree(stop->top, stop->current);
-        if (!stop->current && stop->step == stop_runs)
-            *stop = (executor_stop){stop->top, end_what_stopping_condemns, stop->top};
-    }
+    executor_stop *stop = arg;
+    for (; stop->to_wake; stop->to_wake = crew_next_in_tree(stop->top, stop->to_wake))
+        if (crew_load(&stop->to_wake->host.stopping, relaxed))
+            crew_stop_all_runs(&stop->to_wake->host, &stop->hooks);
+    crew_stop_hook *hooks = stop->hooks;
+    stop->hooks = NULL;
+    crew_finish_stop_hooks(hooks, true);
+    for (; stop->to_empty; stop->to_empty = crew_next_in_tree(stop->top, stop->to_empty))
+        end_what_stopping_condemns(stop->to_empty);
 }
 
 static void take_stop_steps(void *stop)
@@ -91,7 +89,7 @@ void crew_stop_tree(crew_executor *top, uint32_t flags)
     crew_fetch_add(&top->references, 3, relaxed); /* one for each walk */
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
-    crew_call_to_stop(take_stop_steps, &(executor_stop){top, stop_runs, top});
+    crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top, NULL});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)

@@ -63,6 +63,21 @@ static void call_terminated_hook(void *arg)
     hooks->terminated(hooks->context);
 }
 
+/* The timers have been dismissed, or will be, so it might never ring. */
+static void cancel_review_alarm(crew_executor *executor)
+{
+    crew_mutex_lock(&executor->mutex);
+    crew_alarm_clock *alarm = executor->life.review_alarm;
+    bool is_cancelled = alarm && crew_alarm_cancel(alarm);
+    if (is_cancelled)
+        executor->life.review_alarm = NULL;
+    crew_mutex_unlock(&executor->mutex);
+    if (!is_cancelled)
+        return;
+    crew_os_free(alarm);
+    crew_release(executor);
+}
+
 static void become_terminated(void *arg)
 {
     crew_executor *executor = arg;
@@ -71,6 +86,7 @@ static void become_terminated(void *arg)
         crew_happens_before(&executor->host); /* for the hook */
     if (set_waiting_for_chains(executor, false))
         crew_release(executor);
+    cancel_review_alarm(executor);
     if (parent) {
         executor->kind->wake(executor); /* which withdraws a turn that it no longer needs */
         crew_mutex_lock(&parent->mutex);
@@ -221,35 +237,40 @@ void crew_review_chains(void)
     review_chain_waiters(crew_review);
 }
 
-static void settle_for_review(void *alarm)
+static void review_at_alarm(void *arg)
 {
-    crew_host *host = ((crew_alarm_clock *)alarm)->base.node.host;
+    crew_executor *executor = arg;
+    crew_mutex_lock(&executor->mutex);
+    crew_alarm_clock *alarm = executor->life.review_alarm;
+    executor->life.review_alarm = NULL;
+    crew_mutex_unlock(&executor->mutex);
     crew_os_free(alarm);
-    crew_count_events(host, CREW_COUNT_SETTLE);
+    crew_call_and_release(crew_review, executor);
 }
 
-/* The alarm enters as a task would, so the timers cannot be dismissed before it rings. Its settling
- * is what sets off the review. */
+/* The alarm retains the executor, but belongs to the head, as a lane may terminate as it rings. */
 static void review_on_timer_thread(crew_executor *executor)
 {
-    crew_host *host = &executor->host;
-    crew_timers *timers = crew_timers_of(host);
+    crew_host *head = &crew_head_of(executor)->host;
+    crew_timers *timers = crew_timers_of(head);
     crew_alarm_clock *alarm = timers->spawner && crew_timers_start(timers) == CREW_OK
                                   ? crew_os_allocate(sizeof *alarm)
                                   : NULL;
+    crew_life *life = &executor->life;
     crew_mutex_lock(&executor->mutex);
-    bool enters = alarm && !(crew_flags(executor) & CREW_FINISHING);
-    if (enters)
-        crew_count_events(host, CREW_COUNT_ENTER);
-    crew_mutex_unlock(&executor->mutex);
-    if (!enters) {
-        crew_os_free(alarm);
-        crew_review(executor);
-        return;
+    if (alarm && !life->review_alarm && !(crew_flags(executor) & CREW_FINISHING)) {
+        crew_alarm_init(alarm, head, review_at_alarm, executor);
+        if (crew_alarm_set(alarm, 0)) {
+            crew_retain(executor);
+            life->review_alarm = alarm;
+            alarm = NULL;
+        }
     }
-    crew_alarm_init(alarm, host, settle_for_review, alarm);
-    if (!crew_alarm_set(alarm, 0))
-        settle_for_review(alarm);
+    bool is_set = life->review_alarm;
+    crew_mutex_unlock(&executor->mutex);
+    crew_os_free(alarm);
+    if (!is_set)
+        crew_review(executor);
 }
 
 void crew_review_chains_later(void)

@@ -102,22 +102,38 @@ static void ring_at_deadline(void *arg)
         let_go_of_invocation(call);
 }
 
+/* Takes the lock held, and lets go of it. */
+static void signal_caller_and_unlock(invocation *call)
+{
+    crew_word *parked = call->waiter ? crew_waiter_signal(call->waiter) : NULL;
+    crew_spin_unlock(&call->lock);
+    crew_unpark(parked);
+}
+
+static void announce_winner(void *arg)
+{
+    invocation *call = arg;
+    crew_spin_lock(&call->lock);
+    signal_caller_and_unlock(call);
+    let_go_of_invocation(call);
+}
+
+/* A winner leaves the caller asleep while it cancels. Each loser that ends wakes it. */
 static void note_task_ended(crew_listener *listener, const crew_outcome *outcome)
 {
     invoked_task *task = crew_container_of(listener, invoked_task, listener);
     invocation *call = task->invocation;
     crew_spin_lock(&call->lock);
     bool wins = call->is_race && outcome->ending == CREW_TASK_SUCCEEDED && !call->is_cut_short;
-    if (wins) {
-        call->is_cut_short = true;
-        crew_fetch_add(&call->holders, 1, relaxed);
-    }
     (wins ? crew_list_prepend : crew_list_append)(&call->ended, &task->among_ended);
-    crew_word *parked = call->waiter ? crew_waiter_signal(call->waiter) : NULL;
+    if (!wins) {
+        signal_caller_and_unlock(call);
+        return;
+    }
+    call->is_cut_short = true;
+    crew_fetch_add(&call->holders, 1, relaxed);
     crew_spin_unlock(&call->lock);
-    crew_unpark(parked);
-    if (wins)
-        crew_try_finally(cancel_cancellable_tasks, let_go_of_invocation, call);
+    crew_try_finally(cancel_cancellable_tasks, announce_winner, call);
 }
 
 static void stop_invocation(invocation *call, crew_status status)

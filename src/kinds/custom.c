@@ -16,6 +16,7 @@ typedef struct custom_executor {
 
     /* Under the mutex, and about the latest request. */
     bool is_at_its_limit;         /* it was declined */
+    bool is_overdue;              /* all turns were found parked before the next was made */
     crew_duration expected_until; /* 0 until a parked thread has needed it */
 } custom_executor;
 
@@ -47,7 +48,10 @@ static size_t most_custom_threads(crew_executor *executor)
 static crew_duration expect_custom_thread(crew_executor *executor, size_t threads)
 {
     custom_executor *custom = (custom_executor *)executor;
-    if (!custom->turns.is_requested || threads < custom->turns.running)
+    if (threads < custom->turns.running)
+        return CREW_FOREVER;
+    custom->is_overdue = !custom->turns.is_requested;
+    if (custom->is_overdue)
         return CREW_FOREVER;
     if (custom->expected_until == 0)
         custom->expected_until = crew_deadline(LONGEST_WAIT_FOR_A_THREAD);
@@ -74,12 +78,16 @@ static void request_custom_turn(crew_executor *executor)
     custom_executor *custom = (custom_executor *)executor;
     crew_mutex_lock(&executor->mutex);
     bool requests = crew_needs_runner(executor);
+    bool may_be_knotted = requests && custom->is_overdue;
     if (requests) {
+        custom->is_overdue = false;
         custom->is_at_its_limit = false;
         custom->expected_until = 0;
         crew_turns_note_request(&custom->turns);
     }
     crew_mutex_unlock(&executor->mutex);
+    if (may_be_knotted)
+        crew_look_for_knot_in(&executor->host);
     crew_happens_after(&custom->family.spawner); /* its creation */
     if (requests && custom->execute(custom->context, run_custom_turn, &custom->turns) != 0) {
         crew_mutex_lock(&executor->mutex);

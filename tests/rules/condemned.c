@@ -189,6 +189,26 @@ TEST(a_done_may_wait_for_a_running_task_of_a_lane_to_stop)
     close_pool();
 }
 
+static void sleep_with_a_nested_group(void *unused)
+{
+    crew_group *group = SCOPE(.nested = true);
+    start(pool, TASK(.run = do_nothing, .arg = &links[1], .done = await_next_link, .group = group,
+                     .delay = CREW_HOUR));
+    crew_group_release(group);
+    sleep_until_stopped(unused);
+}
+
+TEST(so_may_that_of_a_nested_groups_member)
+{
+    open_pool(crew_fixed(2));
+    start(pool, TASK(.run = sleep_with_a_nested_group));
+    settle();
+    links[2] = start(pool, TASK(.run = sleep_until_stopped));
+    settle();
+    expect_ok(crew_shutdown_now(pool));
+    close_pool();
+}
+
 static void destroy_in_done(void *lane, const crew_outcome *outcome)
 {
     (void)outcome;
@@ -226,6 +246,28 @@ TEST(a_pause_calls_no_done_so_one_may_wait_for_the_paused_executor)
     expect_ok(crew_resume(other));
     open_gate(&busy);
     expect_ending(hanging, CREW_TASK_CANCELLED);
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
+TEST(nor_does_it_make_a_lane_wait_for_a_timer_thread_that_is_busy)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    crew_executor *unrelated = create_lane(pool, 1);
+    crew_executor *lane = create_lane(pool, 1);
+    expect_ok(crew_pause(unrelated));
+    start(unrelated,
+          TASK(.run = do_nothing, .arg = &busy, .done = wait_in_done, .start_within = MS));
+    crew_future *last =
+        then_on(start(other, TASK(.run = take_a_second)), lane, TASK(.run = do_nothing));
+    advance(SECOND / 2);
+    expect_ok(crew_shutdown(lane));
+    expect_ok(crew_pause(unrelated));
+    expect_ok(crew_destroy(lane));
+    expect_ending(last, CREW_TASK_SUCCEEDED);
+    open_gate(&busy);
+    expect_ok(crew_destroy(unrelated));
     expect_ok(crew_destroy(other));
     close_pool();
 }

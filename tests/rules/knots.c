@@ -542,3 +542,20 @@ TEST(or_has_queued_it_behind_the_first_for_a_second)
     expect_time(elapsed(), 4 * SECOND);
     expect_ok(crew_destroy(host));
 }
+
+TEST(even_if_it_was_asked_only_after_all_had_parked)
+{
+    open_pool(crew_single());
+    crew_executor *host = create_pool(crew_single());
+    expect_ok(crew_custom_create(&(crew_custom_config){.execute = post_to_host, .context = host},
+                                 &other));
+    expect_ok(crew_post(other, call_over_later, pool));
+    expect_ok(crew_post(pool, call_over_later, other));
+    settle();
+    expect_ok(crew_pause(other));
+    advance(5 * SECOND);
+    expect_ok(crew_resume(other));
+    await_count(&served, 2);
+    close_both();
+    expect_ok(crew_destroy(host));
+}
