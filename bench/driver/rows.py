@@ -86,7 +86,7 @@ def at_most(name: str, base: Job, metric: str, limit: float) -> Row:
 
 # Costs are in steps of about a nanosecond.
 TURNS = job("turns", 4, bodies=6, most=2 * MILLION)
-STEPS = job("steps", 4)
+STEPS = job("steps", 4, most=100_000)
 MESSAGES = job("messages", 100_000, least=100, most=1000, paced=0)
 MIXED = job("mixed", 8000, least=50, most=1000, rare=10, rare_cost=MILLION)
 BURST = replace(MIXED, size=20_000)
@@ -194,6 +194,7 @@ GROUPS = {
         parallel("turns-short", job("turns", 100, bodies=6, most=20_000)),
         parallel("turns-spin", TURNS.but(spin=1)),
         parallel("sparse-spin", job("sparse", 10, spin=1)),
+        parallel("steps-short", STEPS.but(most=20_000)),
         parallel("steps-spin", STEPS.but(spin=1)),
         parallel("set-up-4", job("set_up", 2, threads=4)),
         parallel("sums-any-order", job("sums", 4, any_order=1)),

@@ -264,14 +264,14 @@ void Script::set_up(Script &script, Dice &dice)
     }
 }
 
-// Even loops of 10 to 100 microseconds, between serial phases of 1 to 30.
+// Even loops of 10 microseconds to `most`, between serial phases of 1 to 30.
 void Script::phases(Script &script, Dice &dice)
 {
     script.make_cells(2000);
     for (long loop = 0; loop < 100; loop++) {
         Data &data = script.new_data();
         const long count = dice.scale(100, 500);
-        data.costs.assign(count, dice.scale(10'000, 100'000) / count);
+        data.costs.assign(count, dice.scale(10'000, parameter("most")) / count);
         script.steps.push_back(
             {{data.costs.size(), compute, &data, true}, dice.scale(1000, 30'000)});
     }

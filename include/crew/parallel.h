@@ -41,7 +41,7 @@ typedef void crew_range_fn(void *arg, size_t begin, size_t end);
 /** Calls body on ranges that cover each index below count once, sized by how long they take.
  *
  * The ranges come in no particular order. A loop that is too short to gain from another thread
- * stays on the caller. Earlier calls have no bearing on that.
+ * stays on the caller. A longer one is shared, whatever ran before.
  *
  * Returns CREW_INTERRUPTED after crew_parallel_stop.
  */

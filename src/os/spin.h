@@ -12,8 +12,9 @@
 
 #include "os/os.h"
 
-/* About how long a thread that has parked takes to get back to work. */
-#define CREW_WAKE_DELAY (25 * CREW_MICROSECOND)
+/* About how much working time it takes to bring back a thread that has parked: the waker's system
+ * call, and the time until an idle CPU runs again. */
+#define CREW_WAKE_DELAY (50 * CREW_MICROSECOND)
 
 enum { CREW_LONGEST_PENALTY = UINT8_MAX }; /* seven failures in a row reach it */
 

@@ -20,7 +20,10 @@ static const crew_duration worth_sharing[] = {[CREW_HELP_IS_AWAKE] = 4 * CREW_MI
                                               [CREW_HELP_IS_ASLEEP] = 32 * CREW_MICROSECOND,
                                               [CREW_HELP_SHARES_THE_CPU] = 500 * CREW_MICROSECOND};
 
-enum { BLOCKS_PER_LOOK = 4 };
+/* A range that takes less is mostly the look at the clock. */
+#define TRIVIAL_RANGE (64 * CREW_NANOSECOND)
+
+enum { BLOCKS_PER_LOOK = 4, TRIVIAL_GROWTH = 64 };
 
 typedef struct loop_share {
     _Alignas(CREW_CACHE_LINE) crew_spinlock lock;
@@ -38,6 +41,7 @@ typedef struct parallel_loop {
     size_t done_alone;
     crew_pace pace; /* the caller's, which every piece starts from */
     loop_share *shares;
+    bool has_missed_help;
     bool is_whole; /* no thread has died in it */
 } parallel_loop;
 
@@ -192,7 +196,7 @@ static void run_loop_piece(void *arg)
         if (!claim_range(loop, own, &pace, &range))
             continue;
         size_t end = run_blocks(loop, range, pace.start);
-        crew_pace_note(&pace, end - range.begin);
+        crew_pace_plan(&pace, end - range.begin, crew_pace_time(&pace, end - range.begin));
         if (end < range.end) {
             give_back_blocks(loop, own, end);
             crew_pace_start_over(&pace);
@@ -246,12 +250,29 @@ CREW_OUT_OF_LINE static void share_loop(parallel_loop *loop)
 
 /* ---- The caller alone ---- */
 
-static bool is_worth_sharing(const parallel_loop *loop, size_t noted)
+static bool is_worth_sharing(parallel_loop *loop, size_t noted)
 {
     size_t left = loop->blocks - loop->done_alone;
     crew_duration forecast = crew_pace_forecast(&loop->pace, noted, left);
-    return forecast >= worth_sharing[CREW_HELP_IS_AWAKE] && left > 1 &&
-           forecast >= worth_sharing[crew_cost_of_help(loop->executor)];
+    if (forecast < worth_sharing[CREW_HELP_IS_AWAKE] || left == 1)
+        return false;
+    crew_help_cost cost = crew_cost_of_help(loop->executor);
+    if (forecast >= worth_sharing[cost])
+        return true;
+    if (cost != CREW_HELP_IS_ASLEEP || loop->has_missed_help)
+        return false;
+    loop->has_missed_help = true;
+    return crew_has_missed_enough_help(loop->executor, loop->pace.start, forecast);
+}
+
+/* Planning a range costs more than timing it, so a loop that is plainly short goes without. The
+ * cheapest blocks only move data, which a helper would first have to fetch from this cache. */
+static bool looks_trivial(const parallel_loop *loop, size_t noted, crew_duration taken)
+{
+    size_t left = loop->blocks - loop->done_alone;
+    return (taken < TRIVIAL_RANGE && loop->pace.taken < 2 * CREW_SHORTEST_RANGE) ||
+           (crew_pace_is_even(&loop->pace) && left <= UINT32_MAX &&
+            (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted);
 }
 
 static void run_loop_alone(void *arg)
@@ -262,19 +283,24 @@ static void run_loop_alone(void *arg)
         return;
     }
     loop->pace.start = crew_os_rough_now();
-    for (;;) {
+    for (size_t blocks = 1;;) {
         block_range range = {loop->done_alone, loop->blocks};
-        size_t blocks =
-            crew_max(crew_pace_next(&loop->pace, range.end - range.begin), range.begin / 8);
         /* One block says little of the rest, and even a trivial loop may turn dear half way. */
         size_t largest = loop->blocks / 16 + 1 + (range.begin > 1 ? loop->blocks / 2 : 0);
         range = cut_range(loop, range, crew_min(blocks, largest));
         loop->done_alone = range.end = run_blocks(loop, range, loop->pace.start);
         if (range.end == loop->blocks || crew_job_is_stopped(&loop->job))
             return;
-        crew_pace_note(&loop->pace, range.end - range.begin);
-        if (is_worth_sharing(loop, range.end - range.begin))
+        blocks = range.end - range.begin;
+        crew_duration taken = crew_pace_time(&loop->pace, blocks);
+        if (looks_trivial(loop, blocks, taken)) {
+            blocks = crew_min(range.end, SIZE_MAX / TRIVIAL_GROWTH) * TRIVIAL_GROWTH;
+            continue;
+        }
+        crew_pace_plan(&loop->pace, blocks, taken);
+        if (is_worth_sharing(loop, blocks))
             return;
+        blocks = crew_max(crew_pace_next(&loop->pace, loop->blocks - range.end), range.end / 8);
     }
 }
 
@@ -297,6 +323,7 @@ crew_status crew_run_loop(crew_executor *executor, const crew_parallel *options,
     loop.blocks = count_blocks(options);
     loop.done_alone = 0;
     crew_pace_init(&loop.pace, loop.blocks, options->width);
+    loop.has_missed_help = false;
     loop.is_whole = true;
     if (loop.blocks == 1)
         loop.width = 1;

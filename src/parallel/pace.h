@@ -12,12 +12,9 @@
 
 #include "os/os.h"
 
-/* The first hides a lock and a look at the clock. The second lets a helper yield in good time. */
-#define CREW_SHORTEST_RANGE (500 * CREW_NANOSECOND)
-#define CREW_LONGEST_RANGE CREW_MILLISECOND
-
-/* A range that takes less is mostly the look at the clock, and not worth the arithmetic. */
-#define CREW_TRIVIAL_RANGE (64 * CREW_NANOSECOND)
+#define CREW_SHORTEST_RANGE (250 * CREW_NANOSECOND) /* hides a lock and a look at the clock */
+#define CREW_USUAL_RANGE (8 * CREW_MICROSECOND)     /* at the average cost of a block so far */
+#define CREW_LONGEST_RANGE CREW_MILLISECOND         /* lets a helper yield in good time */
 
 /* The first range may take this long only because the caches are cold. */
 #define CREW_COLD_START (2 * CREW_MICROSECOND)
@@ -27,7 +24,6 @@ enum {
     CREW_SET_UPS_PER_RANGE = 16,
     CREW_PROBE_GROWTH = 4,
     CREW_FASTEST_GROWTH = 8,
-    CREW_TRIVIAL_GROWTH = 64,
     CREW_FURTHEST_FORECAST = 192 /* in ranges like the last */
 };
 
@@ -74,8 +70,15 @@ static inline size_t crew_scale_blocks(size_t blocks, crew_duration wanted, crew
     return (size_t)crew_max(crew_min(scaled, most), 1);
 }
 
-/* A range of this many blocks has just ended. */
-static inline void crew_pace_note(crew_pace *pace, size_t blocks)
+/* Blocks of under a nanosecond have no time to look at their data and branch, so the next are
+ * unlikely to be dear. */
+static inline bool crew_pace_is_even(const crew_pace *pace)
+{
+    return (uint64_t)pace->taken < pace->blocks / 2;
+}
+
+/* A range of this many blocks has just ended. Returns how long it took. */
+static inline crew_duration crew_pace_time(crew_pace *pace, size_t blocks)
 {
     crew_duration now = crew_os_rough_now();
     crew_duration taken = crew_min(crew_max(now - pace->start, 0), CREW_SECOND) + 1;
@@ -83,21 +86,25 @@ static inline void crew_pace_note(crew_pace *pace, size_t blocks)
     pace->blocks += blocks;
     pace->taken += taken;
     pace->quickest = crew_min(pace->quickest, taken);
-    if (taken < CREW_TRIVIAL_RANGE && pace->taken < CREW_SHORTEST_RANGE) {
-        pace->fewest = crew_scale_blocks(blocks, CREW_TRIVIAL_GROWTH, 1);
-        pace->work = 0;
-        return;
-    }
+    return taken;
+}
 
+/* Sizes the next range by that one. */
+static inline void crew_pace_plan(crew_pace *pace, size_t blocks, crew_duration taken)
+{
     /* Once it has met dear blocks it expects more, and takes cheap ones a few at a time too. */
-    pace->fewest = crew_min(crew_scale_blocks(blocks, CREW_SHORTEST_RANGE, taken),
-                            crew_scale_blocks(pace->blocks, CREW_SHORTEST_RANGE, pace->taken));
+    crew_duration shortest = CREW_SHORTEST_RANGE * (crew_pace_is_even(pace) ? 2 : 1);
+    pace->fewest = crew_min(crew_scale_blocks(blocks, shortest, taken),
+                            crew_scale_blocks(pace->blocks, shortest, pace->taken));
     crew_duration longest = crew_min(CREW_FASTEST_GROWTH * taken, CREW_LONGEST_RANGE);
     pace->most = crew_min(crew_scale_blocks(blocks, longest, taken), pace->largest);
+    if (pace->taken > CREW_USUAL_RANGE)
+        pace->most =
+            crew_min(pace->most, crew_scale_blocks(pace->blocks, CREW_USUAL_RANGE, pace->taken));
 
     crew_duration each = (crew_duration)((uint64_t)taken / blocks);
     crew_duration set_up = crew_max(pace->quickest - CREW_PROBE_GROWTH * each, 0);
-    if (set_up > CREW_SHORTEST_RANGE / 2) /* less may be only a cache miss */
+    if (set_up > CREW_SHORTEST_RANGE) /* less may be only a cache miss */
         pace->fewest = crew_max(pace->fewest,
                                 crew_scale_blocks(blocks, CREW_SET_UPS_PER_RANGE * set_up, taken));
     pace->probe = taken < 2 * pace->quickest ? crew_scale_blocks(blocks, CREW_PROBE_GROWTH, 1) : 0;

@@ -33,6 +33,20 @@ crew_help_cost crew_cost_of_help(const crew_executor *executor)
     return is_awake ? CREW_HELP_IS_AWAKE : CREW_HELP_IS_ASLEEP;
 }
 
+bool crew_has_missed_enough_help(crew_executor *executor, crew_duration now, crew_duration work)
+{
+    crew_executor *head = crew_head_of(executor);
+    if (!head->kind->has_own_threads)
+        return false;
+    crew_pool *pool = crew_pool_of(head);
+    bool is_in_a_row = now - crew_load(&pool->missed_until, relaxed) < CREW_WAKE_DELAY;
+    crew_duration missed = work + (is_in_a_row ? crew_load(&pool->missed_work, relaxed) : 0);
+    bool is_enough = missed >= 2 * CREW_WAKE_DELAY;
+    crew_store(&pool->missed_work, is_enough ? 0 : missed, relaxed);
+    crew_store(&pool->missed_until, now + work, relaxed);
+    return is_enough;
+}
+
 void crew_team_open(crew_team *team, crew_executor *executor,
                     void (*answer)(crew_internal_task *invitation, crew_status status))
 {

@@ -72,6 +72,10 @@ typedef enum crew_help_cost {
 
 crew_help_cost crew_cost_of_help(const crew_executor *executor);
 
+/* For a loop that would use a helper, but is too short to wake one for. Many such in a row are
+ * together worth a wake, after which the helper stays awake for the rest. `now` is rough. */
+bool crew_has_missed_enough_help(crew_executor *executor, crew_duration now, crew_duration work);
+
 /* `answer` is the invitation's function. It must call crew_team_enter, and then crew_team_leave. */
 void crew_team_open(crew_team *team, crew_executor *executor,
                     void (*answer)(crew_internal_task *invitation, crew_status status));

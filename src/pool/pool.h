@@ -111,8 +111,9 @@ struct crew_pool {
     crew_totals totals;
     crew_link among_pools; /* under the registry's lock */
 
-    _Alignas(CREW_CACHE_LINE) atomic_bool has_spinner; /* these two need no lock */
+    _Alignas(CREW_CACHE_LINE) atomic_bool has_spinner; /* these need no lock */
     atomic_bool expects_work;
+    _Atomic crew_duration missed_work, missed_until; /* see crew_has_missed_enough_help */
 
     _Alignas(CREW_CACHE_LINE) crew_observer observer;
 };

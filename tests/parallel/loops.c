@@ -98,8 +98,19 @@ TEST(a_short_loop_takes_few_ranges_and_no_thread)
         expect_range(subject.ranges, 1, 6);
         subject.duration = 20 * US;
         call_loop(&subject);
+        advance(MS);
     }
     assert_int_equal(live_threads(), 0);
+    close_pool();
+}
+
+TEST(many_in_a_row_are_shared_though_none_alone_is_worth_a_wake)
+{
+    open_pool(crew_fixed(2));
+    loop subject = {.options.count = 1000, .duration = 20 * US};
+    for (int call = 0; call < 10; call++)
+        call_loop(&subject);
+    assert_int_equal(subject.slots_seen, 3);
     close_pool();
 }
 
