@@ -14,10 +14,9 @@
 #include "parallel/job.h"
 #include "parallel/pace.h"
 
-/* How long the rest of a loop must take for a helper to pay. The second is ten times what a wake
- * costs the caller, in case the helper comes too late. */
+/* How long the rest of a loop must take for a helper to pay. */
 static const crew_duration worth_sharing[] = {[CREW_HELP_IS_AWAKE] = 4 * CREW_MICROSECOND,
-                                              [CREW_HELP_IS_ASLEEP] = 32 * CREW_MICROSECOND,
+                                              [CREW_HELP_IS_ASLEEP] = CREW_WORTH_A_WAKE,
                                               [CREW_HELP_SHARES_THE_CPU] = 500 * CREW_MICROSECOND};
 
 /* A range that takes less is mostly the look at the clock. */
@@ -275,6 +274,14 @@ static bool looks_trivial(const parallel_loop *loop, size_t noted, crew_duration
             (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted);
 }
 
+/* One block says little of the rest, and a loop of cheap blocks may turn dear half way. */
+static size_t largest_range_alone(const parallel_loop *loop)
+{
+    return crew_pace_is_even(&loop->pace)
+               ? loop->blocks
+               : loop->blocks / 16 + 1 + (loop->done_alone > 1 ? loop->blocks / 2 : 0);
+}
+
 static void run_loop_alone(void *arg)
 {
     parallel_loop *loop = arg;
@@ -284,10 +291,8 @@ static void run_loop_alone(void *arg)
     }
     loop->pace.start = crew_os_rough_now();
     for (size_t blocks = 1;;) {
-        block_range range = {loop->done_alone, loop->blocks};
-        /* One block says little of the rest, and even a trivial loop may turn dear half way. */
-        size_t largest = loop->blocks / 16 + 1 + (range.begin > 1 ? loop->blocks / 2 : 0);
-        range = cut_range(loop, range, crew_min(blocks, largest));
+        block_range range = cut_range(loop, (block_range){loop->done_alone, loop->blocks},
+                                      crew_min(blocks, largest_range_alone(loop)));
         loop->done_alone = range.end = run_blocks(loop, range, loop->pace.start);
         if (range.end == loop->blocks || crew_job_is_stopped(&loop->job))
             return;
@@ -300,7 +305,7 @@ static void run_loop_alone(void *arg)
         crew_pace_plan(&loop->pace, blocks, taken);
         if (is_worth_sharing(loop, blocks))
             return;
-        blocks = crew_max(crew_pace_next(&loop->pace, loop->blocks - range.end), range.end / 8);
+        blocks = crew_max(crew_pace_next(&loop->pace, loop->blocks - range.end), range.end / 4);
     }
 }
 

@@ -70,11 +70,11 @@ static inline size_t crew_scale_blocks(size_t blocks, crew_duration wanted, crew
     return (size_t)crew_max(crew_min(scaled, most), 1);
 }
 
-/* Blocks of under a nanosecond have no time to look at their data and branch, so the next are
- * unlikely to be dear. */
+/* Blocks that take less than a cycle each are vector arithmetic with no branch for each, so the
+ * next are unlikely to be dear. */
 static inline bool crew_pace_is_even(const crew_pace *pace)
 {
-    return (uint64_t)pace->taken < pace->blocks / 2;
+    return (uint64_t)pace->taken < pace->blocks / 8;
 }
 
 /* A range of this many blocks has just ended. Returns how long it took. */

@@ -41,7 +41,7 @@ bool crew_has_missed_enough_help(crew_executor *executor, crew_duration now, cre
     crew_pool *pool = crew_pool_of(head);
     bool is_in_a_row = now - crew_load(&pool->missed_until, relaxed) < CREW_WAKE_DELAY;
     crew_duration missed = work + (is_in_a_row ? crew_load(&pool->missed_work, relaxed) : 0);
-    bool is_enough = missed >= 2 * CREW_WAKE_DELAY;
+    bool is_enough = missed >= CREW_WORTH_A_WAKE;
     crew_store(&pool->missed_work, is_enough ? 0 : missed, relaxed);
     crew_store(&pool->missed_until, now + work, relaxed);
     return is_enough;

@@ -64,6 +64,9 @@ static inline unsigned crew_width_of(const crew_executor *executor)
     return crew_unlikely(crew_own_timers) ? 1 : crew_full_width_of(executor);
 }
 
+/* Ten times what a wake costs the caller, in case the helper comes too late. */
+#define CREW_WORTH_A_WAKE (80 * CREW_MICROSECOND)
+
 typedef enum crew_help_cost {
     CREW_HELP_IS_AWAKE,
     CREW_HELP_IS_ASLEEP,     /* waking it costs the caller microseconds */
