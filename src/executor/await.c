@@ -51,7 +51,7 @@ static void point_cursor_at(executor_wait *self, crew_executor *executor)
 static bool need_next_continuation(executor_wait *self)
 {
     if (!self->current) {
-        uint64_t accepted = crew_load(&self->executor->continuations_accepted, seq_cst);
+        uint64_t accepted = crew_count_accepted_continuations(self->executor);
         if (accepted == self->known_continuations && !(self->wait.starts_over && accepted > 0))
             return false;
         self->known_continuations = accepted;

@@ -30,6 +30,19 @@ static inline crew_stripe *crew_own_stripe(const crew_executor *executor)
     return &executor->stripes[crew_own_index(executor)];
 }
 
+/* Private. The events that a task which is simply queued and run does not have. */
+static inline void crew_stripe_count_detours(crew_stripe *stripe, unsigned events)
+{
+    if (events & CREW_COUNT_ACCEPT)
+        crew_count(&stripe->accepted, 1);
+    if (events & CREW_COUNT_ENTER)
+        crew_count(&stripe->entered, 1);
+    if (events & (CREW_COUNT_ON_CALLER | CREW_COUNT_OFF_CALLER))
+        crew_count(&stripe->on_callers, events & CREW_COUNT_ON_CALLER ? 1 : UINT32_MAX);
+    if (events & (CREW_COUNT_STALE | CREW_COUNT_PURGE))
+        crew_count(&stripe->stale, events & CREW_COUNT_STALE ? 1 : UINT32_MAX);
+}
+
 /* Needs the lock. */
 CREW_IN_LINE void crew_stripe_count(crew_stripe *stripe, unsigned events, crew_ending ending)
 {
@@ -39,14 +52,8 @@ CREW_IN_LINE void crew_stripe_count(crew_stripe *stripe, unsigned events, crew_e
     }
     if (events & CREW_COUNT_CONTINUATION)
         crew_count(&stripe->continuations_ended, 1);
-    if (events & CREW_COUNT_ACCEPT)
-        crew_count(&stripe->accepted, 1);
-    if (events & CREW_COUNT_ENTER)
-        crew_count(&stripe->entered, 1);
-    if (events & (CREW_COUNT_ON_CALLER | CREW_COUNT_OFF_CALLER))
-        crew_count(&stripe->on_callers, events & CREW_COUNT_ON_CALLER ? 1 : UINT32_MAX);
-    if (events & (CREW_COUNT_STALE | CREW_COUNT_PURGE))
-        crew_count(&stripe->stale, events & CREW_COUNT_STALE ? 1 : UINT32_MAX);
+    if (events & ~(unsigned)(CREW_COUNT_COMPLETE | CREW_COUNT_CONTINUATION))
+        crew_stripe_count_detours(stripe, events);
     if (events & CREW_COUNT_END)
         crew_count(&stripe->endings[ending - CREW_TASK_SUCCEEDED], 1);
     if (events & CREW_COUNT_FREE)
@@ -90,11 +97,19 @@ static inline bool crew_is_idle(crew_executor *executor)
     return settled == crew_count_entered(executor);
 }
 
+/* Those of its lanes included. It misses none whose submitter has missed a flag set before this. */
+static inline uint64_t crew_count_accepted_continuations(crew_executor *executor)
+{
+    crew_spin_await_unlock(&executor->host.pending.lock);
+    return crew_load(&executor->host.own_continuations, acquire) +
+           crew_load(&executor->lanes_continuations, seq_cst);
+}
+
 /* Idle, with no continuation left in it or its lanes. The same holds for their sums. */
 static inline bool crew_is_still(crew_executor *executor)
 {
     uint64_t ended = crew_count_ended_continuations(executor);
-    return crew_is_idle(executor) && ended == crew_load(&executor->continuations_accepted, acquire);
+    return crew_is_idle(executor) && ended == crew_count_accepted_continuations(executor);
 }
 
 #endif

@@ -70,14 +70,14 @@ static bool is_pending_route(crew_route route)
 }
 
 /* Returns false if it is refused. A task that a shutdown does not let wait is rerouted. */
-static bool list_as_pending(crew_submission *submission, crew_route *route)
+CREW_IN_LINE bool list_as_pending(crew_submission *submission, crew_route *route)
 {
     bool is_condemned = false;
     if (!crew_pending_accept(submission->node, &is_condemned))
         return false;
-    for (crew_executor *each = submission->push.executor; each && *route == CREW_TO_PREVIOUS;
-         each = crew_parent_of(each))
-        crew_fetch_add(&each->continuations_accepted, 1, seq_cst);
+    for (crew_executor *each = submission->push.executor;
+         *route == CREW_TO_PREVIOUS && (each = crew_parent_of(each));)
+        crew_fetch_add(&each->lanes_continuations, 1, seq_cst);
     if (is_condemned)
         *route = CREW_TO_CANCEL;
     return true;

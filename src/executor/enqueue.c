@@ -120,7 +120,6 @@ static crew_runner *runner_that_would_take(const crew_executor *executor, const 
  * task does not settle, which leaves the same balance. */
 static crew_status hand_to_runner(crew_runner *runner, crew_node *node)
 {
-    crew_assert(runner->run.uncounted == CREW_COUNT_SETTLE);
     runner->run.uncounted = 0;
     runner->next = node;
     crew_spin_lock(&runner->stripe->lock);

@@ -189,7 +189,7 @@ struct crew_executor {
     atomic_uint free_runners;        /* see crew_runner_set_free */
     /* Those in its shards, and one for each lane that has some and waits for a turn. */
     atomic_size_t abandoned_batches;
-    _Atomic uint64_t continuations_accepted; /* those of its lanes included */
+    _Atomic uint64_t lanes_continuations; /* ever accepted by the lanes below it */
 
     crew_mutex mutex;
     crew_bound bound;

@@ -132,7 +132,7 @@ static bool take_reason_to_judge(crew_executor *executor)
 {
     crew_life *life = &executor->life;
     uint64_t ended = crew_count_ended_continuations(executor);
-    uint64_t accepted = crew_load(&executor->continuations_accepted, seq_cst);
+    uint64_t accepted = crew_count_accepted_continuations(executor);
     if (life->judges == MOST_JUDGES || (crew_flags(executor) & CREW_HALTED) || accepted == ended ||
         (!life->must_judge_chains && accepted == life->judged_continuations))
         return false;

@@ -3,6 +3,7 @@
 #include "executor/overflow.h"
 #include "executor/room.h"
 #include "os/sized.h"
+#include "task/new_node.h"
 #include "task/rank.h"
 
 static inline const char *find_task_problem(const crew_task *task)

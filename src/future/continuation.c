@@ -3,6 +3,7 @@
 
 #include "executor/submit.h"
 #include "task/end.h"
+#include "task/new_node.h"
 
 crew_status crew_future_then_sized(crew_future *future, crew_executor *executor,
                                    const crew_task *task, size_t size, crew_future **next)

@@ -3,7 +3,7 @@
 
 #include "task/end.h"
 #include "task/group.h"
-#include "task/join.h"
+#include "task/new_node.h"
 
 enum { INPUTS_PER_LOCK = 64 };
 

@@ -24,7 +24,7 @@ static void continue_with(crew_node *node, const crew_outcome *outcome)
         return;
     }
     crew_as_continuation(node)->previous_outcome = *outcome;
-    bool may_expire = crew_times_of(node)->start_within > 0;
+    bool may_expire = node->traits.has_times && crew_times_of(node)->start_within > 0;
     crew_make_due(node, may_expire ? crew_host_now(node->host) : CREW_FOREVER);
 }
 

@@ -1,7 +1,8 @@
 #include "task/end.h"
 
+#include "os/guard.h"
 #include "task/group.h"
-#include "task/join.h"
+#include "task/new_node.h"
 #include "task/ordering.h"
 #include "task/pending.h"
 #include "task/stop.h"
@@ -9,6 +10,9 @@
 /* An ending inside this many others is deferred, to spare the stack. A discard is deferred inside
  * any other, but a cancel should take effect at once. */
 enum { DEEPEST_CANCEL = 8 };
+
+/* Endings that only tell one listener are not counted among those, but nest no deeper than this. */
+enum { MOST_RELAYS = 4 };
 
 /* An ending in progress. Each step is recorded before the program is called, so that if a callback
  * ends the thread, the rescue can go on from the next. */
@@ -33,10 +37,10 @@ typedef struct ending_steps {
 
 static CREW_THREAD_LOCAL struct {
     crew_node *last_deferred; /* in a ring, so the next after it is the first */
-    unsigned depth;
+    uint16_t depth, relays;
 } own_endings;
 
-static bool has_callbacks(const crew_node *node, bool has_run)
+static inline bool has_callbacks(const crew_node *node, bool has_run)
 {
     const crew_group *group = crew_node_group(node);
     return node->done || node->traits.has_capture ||
@@ -55,7 +59,7 @@ static unsigned last_events_of(const crew_node *node, bool has_run)
 
 /* Takes a locked node, and unlocks it. Returns the listeners to tell, newest first. If there are
  * any, they may look at the node until they are told, so the caller lets go of it after that. */
-static crew_listener *publish_outcome(crew_node *node, const crew_outcome *outcome)
+CREW_IN_LINE crew_listener *publish_outcome(crew_node *node, const crew_outcome *outcome)
 {
     if (node->traits.shape == CREW_TRANSIENT) {
         crew_node_unlock(node);
@@ -66,7 +70,7 @@ static crew_listener *publish_outcome(crew_node *node, const crew_outcome *outco
     crew_node_set_phase(node, CREW_READY);
     crew_group *group = crew_node_group(node);
     bool must_finish_leaving = group && crew_group_leave(node);
-    crew_listener *listeners = node->listeners ? crew_node_take_listeners(node) : NULL;
+    crew_listener *listeners = crew_node_take_listeners(node);
     if (!listeners)
         crew_node_change(node, CREW_HELD_BY_LIFE, 0);
     crew_node_unlock_changed(node);
@@ -149,14 +153,15 @@ static void take_remaining_steps(void *arg)
         crew_count_events(host, steps->last_events);
 }
 
-/* A finishing scope is an ending that is telling its last listener, and then calls nothing. */
+/* A finishing scope is an ending that is telling its last listener, and then calls nothing. So is
+ * a relay, which has no scope. */
 bool crew_is_about_to_return_to(const crew_run *run)
 {
     const crew_scope *scope = crew_innermost_scope;
-    while (scope->is_finishing && scope->outer && scope->outer->is_finishing)
+    while (scope->is_finishing && scope->outer)
         scope = scope->outer;
-    return scope->is_finishing && scope->outer == &run->scope && run->stage == CREW_BETWEEN_RUNS &&
-           ((const ending_steps *)scope)->has_run && !own_endings.last_deferred;
+    return scope == &run->scope && run->stage == CREW_BETWEEN_RUNS &&
+           run->uncounted == CREW_COUNT_SETTLE && !own_endings.last_deferred;
 }
 
 static void rescue_ending(void *arg)
@@ -189,20 +194,47 @@ CREW_OUT_OF_LINE static void complete_in_steps(crew_node *node, const crew_outco
     crew_os_guard(take_remaining_steps, rescue_ending, &steps);
 }
 
-/* Takes a locked node that has been counted. With nothing to call, nothing can end the thread or
- * nest, so no steps are recorded. */
-static inline void complete_ending(crew_node *node, const crew_outcome *outcome, bool has_run,
-                                   bool lingers)
+/* An ending whose last step is to tell its only listener, as in a chain. If that ends the thread,
+ * nothing is left to call. */
+typedef struct relay {
+    crew_listener *listener;
+    const crew_outcome *outcome;
+} relay;
+
+static void relay_outcome(void *arg)
 {
-    if (has_callbacks(node, has_run) || node->listeners) {
+    const relay *self = arg;
+    self->listener->on_ready(self->listener, self->outcome);
+}
+
+static inline void finish_relay(void *node)
+{
+    own_endings.relays--;
+    crew_node_let_go(node, CREW_HELD_BY_LIFE);
+}
+
+/* Takes a locked node that has been counted. Steps are recorded only if some would be left to take
+ * after a call into the program. */
+CREW_IN_LINE void complete_ending(crew_node *node, const crew_outcome *outcome, bool has_run,
+                                  bool lingers)
+{
+    crew_host *host = node->host;
+    unsigned last_events = last_events_of(node, has_run);
+    const crew_listener *first = *crew_node_first_for_readiness(node);
+    if (has_callbacks(node, has_run) ||
+        (first && (first->next || last_events || own_endings.last_deferred ||
+                   own_endings.relays == MOST_RELAYS))) {
         complete_in_steps(node, outcome, has_run, lingers);
         return;
     }
-    crew_host *host = node->host;
-    unsigned last_events = last_events_of(node, has_run);
-    publish_outcome(node, outcome);
-    if (last_events)
+    crew_listener *listener = publish_outcome(node, outcome);
+    if (listener) {
+        own_endings.relays++;
+        crew_os_guard_call(relay_outcome, &(relay){listener, outcome}, finish_relay, node);
+        finish_relay(node);
+    } else if (last_events) {
         crew_count_events(host, last_events);
+    }
 }
 
 /* Where a deferred node keeps the value of its outcome, or NULL if it can have none. It has not
@@ -273,11 +305,9 @@ static inline void count_ending(crew_node *node, crew_ending ending)
     }
 }
 
-void crew_end(crew_node *node, crew_outcome outcome)
+CREW_IN_LINE void end_node(crew_node *node, crew_outcome outcome, bool has_run)
 {
-    crew_assert(crew_node_phase(node) != CREW_READY);
     crew_host *host = node->host;
-    bool has_run = crew_node_phase(node) == CREW_STARTED;
     if (!has_run) {
         crew_happens_after(node);
         crew_node_end_wait(node);
@@ -309,6 +339,20 @@ void crew_end(crew_node *node, crew_outcome outcome)
     if (crew_unlikely(own_endings.last_deferred) && !had_deferred &&
         own_endings.depth < DEEPEST_CANCEL)
         crew_end_deferred();
+}
+
+CREW_OUT_OF_LINE static void end_without_run(crew_node *node, crew_outcome outcome)
+{
+    end_node(node, outcome, false);
+}
+
+void crew_end(crew_node *node, crew_outcome outcome)
+{
+    crew_assert(crew_node_phase(node) != CREW_READY);
+    if (crew_node_phase(node) == CREW_STARTED)
+        end_node(node, outcome, true);
+    else
+        end_without_run(node, outcome);
 }
 
 bool crew_cancel_locked(crew_node *node)

@@ -119,6 +119,7 @@ struct crew_host {
 
     /* See pending.h. */
     crew_pending_list pending;
+    _Atomic uint64_t own_continuations; /* ever accepted; written under that list's lock */
 };
 
 static inline void crew_count_events(crew_host *host, unsigned events)

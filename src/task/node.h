@@ -187,6 +187,14 @@ typedef struct crew_continuation {
 
 #define crew_backoff_of(node) ((crew_backoff *)(void *)crew_extras_of(node) - 1)
 
+/* The extras and the back-off each have a line before the node's. */
+enum { CREW_NODE_LINE = 64 };
+
+static inline size_t crew_room_before_node(crew_node_traits traits)
+{
+    return (size_t)CREW_NODE_LINE * (traits.has_extras + traits.has_backoff);
+}
+
 static inline crew_group *crew_node_group(const crew_node *node)
 {
     return node->traits.has_extras ? crew_extras_of(node)->group : NULL;
@@ -210,18 +218,12 @@ static inline bool crew_task_has_times(const crew_task *task)
            (task->period | task->start_within | task->time_limit | task->backoff);
 }
 
-/* Makes a locked, PENDING node, or returns NULL if memory has run out. */
-crew_node *crew_node_create(const crew_task *task, crew_host *host, crew_shape shape);
-
 /* Frees a node that no other thread has seen, or that has lost its last holder. */
 void crew_node_free(crew_node *node);
 
 /* Makes a transient node, unlocked, that holds a place. */
 void crew_node_for_post(crew_node *node, crew_host *host, crew_run_fn *run, void *arg,
                         unsigned urgency);
-
-/* Makes a locked copy of a transient node that can outlive its stack frame, or returns NULL. */
-crew_node *crew_node_persist(const crew_node *node);
 
 /* The task as its hooks see it. */
 crew_task crew_node_describe(const crew_node *node);
@@ -332,8 +334,29 @@ static inline void crew_node_unlock(crew_node *node)
         crew_node_free(node);
 }
 
+/* Where the listeners with on_ready begin. Those before are waiting threads, so they are few. */
+static inline crew_listener **crew_node_first_for_readiness(crew_node *node)
+{
+    crew_listener **place = &node->listeners;
+    while (*place && (*place)->on_change)
+        place = &(*place)->next;
+    return place;
+}
+
 /* A listener with on_ready must be added before the node is READY. */
-void crew_node_add_listener(crew_node *node, crew_listener *listener);
+static inline void crew_node_add_listener(crew_node *node, crew_listener *listener)
+{
+    crew_assert(listener->on_change || crew_node_phase(node) != CREW_READY);
+    crew_listener **place = crew_node_first_for_readiness(node);
+    listener->next = *place;
+    listener->pointed_from = place;
+    if (listener->next)
+        listener->next->pointed_from = &listener->next;
+    *place = listener;
+    if (listener->on_change)
+        crew_node_change(node, 0, CREW_HELD_BY_PINS);
+}
+
 void crew_node_remove_listener(crew_node *node, crew_listener *listener);
 
 void crew_node_unlock_awaited(crew_node *node);
@@ -348,15 +371,32 @@ static inline void crew_node_unlock_changed(crew_node *node)
 }
 
 /* Whether any listener has on_ready. */
-bool crew_node_is_followed(crew_node *node);
+static inline bool crew_node_is_followed(crew_node *node)
+{
+    return *crew_node_first_for_readiness(node);
+}
 
 /* Removes the listeners that have on_ready, and returns them newest first. */
-crew_listener *crew_node_take_listeners(crew_node *node);
+static inline crew_listener *crew_node_take_listeners(crew_node *node)
+{
+    crew_listener **place = crew_node_first_for_readiness(node);
+    crew_listener *taken = *place;
+    *place = NULL;
+    return taken;
+}
 
 /* ---- Without the lock ---- */
 
 /* Adds a listener with on_ready, or returns false if the node is ready. */
-bool crew_node_listen_until_ready(crew_node *node, crew_listener *listener);
+static inline bool crew_node_listen_until_ready(crew_node *node, crew_listener *listener)
+{
+    crew_node_lock(node);
+    bool listens = crew_node_phase(node) != CREW_READY;
+    if (listens)
+        crew_node_add_listener(node, listener);
+    crew_node_unlock(node);
+    return listens;
+}
 
 /* If true, the outcome may be read. A node becomes ready and leaves its group under one lock, which
  * this waits out, so whoever has seen the one sees the other. */

@@ -56,17 +56,20 @@ crew_pending_counts crew_pending_count(crew_host *host)
 }
 
 /* Locks the list that the node is in, or else the one that it would go into. */
-static crew_pending_list *lock_list_of(crew_node *node)
+CREW_IN_LINE crew_pending_list *lock_list_of(crew_node *node)
 {
+    crew_pending_list *list = &node->host->pending;
     unsigned count = node->traits.shape == CREW_CONTINUATION ? 0 : node->host->timer_list_count;
-    if (!crew_node_has(node, CREW_NODE_LISTED))
-        node->pending_list = (uint8_t)(count > 0 ? 1 + crew_thread_number() % count : 0);
-    crew_pending_list *list = crew_pending_list_at(node->host, node->pending_list);
+    if (count > 0) {
+        if (!crew_node_has(node, CREW_NODE_LISTED))
+            node->pending_list = (uint8_t)(1 + crew_thread_number() % count);
+        list = crew_pending_list_at(node->host, node->pending_list);
+    }
     crew_spin_lock(&list->lock);
     return list;
 }
 
-static crew_link *link_in_pending(crew_node *node)
+static inline crew_link *link_in_pending(crew_node *node)
 {
     return node->traits.shape == CREW_SERIES ? &crew_as_series(node)->in_pending.link
            : node->traits.has_backoff        ? &crew_backoff_of(node)->in_pending.link
@@ -88,7 +91,7 @@ static bool rules_end_its_kind(unsigned rules, const crew_node *node, bool is_re
 }
 
 /* Needs the list's lock. */
-static void start_pending(crew_pending_list *list, crew_node *node)
+CREW_IN_LINE void start_pending(crew_pending_list *list, crew_node *node)
 {
     if (!crew_node_has(node, CREW_NODE_LISTED)) {
         crew_list_append(&list->nodes, link_in_pending(node));
@@ -106,7 +109,9 @@ bool crew_pending_accept(crew_node *node, bool *is_condemned)
     if (accepts) {
         start_pending(list, node);
         list->counts.accepted += is_new;
-        *is_condemned = rules_end_its_kind(list->rules, node, false);
+        if (node->traits.shape == CREW_CONTINUATION)
+            crew_count(&node->host->own_continuations, 1);
+        *is_condemned = list->rules && rules_end_its_kind(list->rules, node, false);
     }
     crew_spin_unlock(&list->lock);
     return accepts;
@@ -200,7 +205,7 @@ bool crew_schedule_retry(crew_node *node)
     return true;
 }
 
-static void stop_pending(crew_node *node, bool stays_listed)
+CREW_IN_LINE void stop_pending(crew_node *node, bool stays_listed)
 {
     if (!crew_node_has(node, CREW_NODE_LISTED))
         return;

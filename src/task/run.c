@@ -3,6 +3,7 @@
 #include "os/deadline.h"
 #include "task/end.h"
 #include "task/group.h"
+#include "task/new_node.h"
 #include "task/ordering.h"
 #include "task/pending.h"
 #include "task/stop.h"
