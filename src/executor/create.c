@@ -4,6 +4,7 @@
 #include "executor/counters.h"
 #include "executor/enqueue.h"
 #include "executor/idle.h"
+#include "executor/lifecycle.h"
 #include "task/due.h"
 
 #include <string.h>
@@ -62,6 +63,7 @@ static const crew_host_ops executor_host_ops = {
     .admits_helper = does_host_admit_helper,
     .has_free_thread = crew_has_free_thread,
     .used_up_at = when_host_is_used_up,
+    .empty = crew_empty_stopped_tree,
     .retain = retain_host,
     .release = release_host,
 };

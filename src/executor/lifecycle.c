@@ -51,11 +51,13 @@ static void enter_stopping_state(crew_executor *executor, uint32_t flags)
     crew_unpark(parked);
     if (flags & CREW_HALTED)
         crew_mark_stopping(&executor->host);
+    crew_store(&executor->host.awaits_emptying, true, relaxed);
     crew_announce_condemned(&executor->host);
 }
 
 static void end_what_stopping_condemns(crew_executor *executor)
 {
+    crew_store(&executor->host.awaits_emptying, false, relaxed);
     crew_enforce_pending_rules(&executor->host);
     if (crew_flags(executor) & CREW_HALTED)
         crew_cancel_backlog(executor, CREW_SHUT_DOWN);
@@ -90,6 +92,13 @@ void crew_stop_tree(crew_executor *top, uint32_t flags)
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
     crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top, NULL});
+}
+
+void crew_empty_stopped_tree(crew_host *host)
+{
+    crew_executor *top = crew_executor_of(host);
+    crew_retain(top);
+    take_stop_steps(&(executor_stop){top, .to_empty = top});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)

@@ -8,4 +8,7 @@
  * cancels the tasks that those flags do not let wait. Hold no lock. */
 void crew_stop_tree(crew_executor *top, uint32_t flags);
 
+/* crew_host_ops.empty. */
+void crew_empty_stopped_tree(crew_host *host);
+
 #endif

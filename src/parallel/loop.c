@@ -274,14 +274,6 @@ static bool looks_trivial(const parallel_loop *loop, size_t noted, crew_duration
             (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted);
 }
 
-/* One block says little of the rest, and a loop of cheap blocks may turn dear half way. */
-static size_t largest_range_alone(const parallel_loop *loop)
-{
-    return crew_pace_is_even(&loop->pace)
-               ? loop->blocks
-               : loop->blocks / 16 + 1 + (loop->done_alone > 1 ? loop->blocks / 2 : 0);
-}
-
 static void run_loop_alone(void *arg)
 {
     parallel_loop *loop = arg;
@@ -291,8 +283,10 @@ static void run_loop_alone(void *arg)
     }
     loop->pace.start = crew_os_rough_now();
     for (size_t blocks = 1;;) {
-        block_range range = cut_range(loop, (block_range){loop->done_alone, loop->blocks},
-                                      crew_min(blocks, largest_range_alone(loop)));
+        block_range range = {loop->done_alone, loop->blocks};
+        /* One block says little of the rest, and even a trivial loop may turn dear half way. */
+        size_t largest = loop->blocks / 16 + 1 + (range.begin > 1 ? loop->blocks / 2 : 0);
+        range = cut_range(loop, range, crew_min(blocks, largest));
         loop->done_alone = range.end = run_blocks(loop, range, loop->pace.start);
         if (range.end == loop->blocks || crew_job_is_stopped(&loop->job))
             return;

@@ -147,6 +147,12 @@ static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 
 /* ---- Shutdowns ---- */
 
+static bool wants_condemned_lane(const crew_blocked *waiter)
+{
+    return waiter->host && waiter->obstacle != CREW_BEHIND_BOUND &&
+           crew_load(&waiter->host->awaits_emptying, relaxed);
+}
+
 static bool wants_condemned_task(const crew_blocked *waiter)
 {
     if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread)
@@ -161,7 +167,7 @@ static bool wants_condemned_task(const crew_blocked *waiter)
  * it is held up by the waiter. */
 static crew_blocked *find_canceller(const crew_blocked *waiter, bool anyone)
 {
-    if (!wants_condemned_task(waiter))
+    if (!wants_condemned_lane(waiter) && !wants_condemned_task(waiter))
         return NULL;
     crew_for_each_parked (thread)
         if (thread->scope->is_in_stop_call && thread->obstacle != CREW_BEHIND_BOUND &&
@@ -175,10 +181,15 @@ static bool offer_to_canceller(const crew_blocked *waiter, crew_blocked *cancell
 {
     if (!canceller)
         return false;
-    crew_node_lock(waiter->node);
-    crew_node_pin(waiter->node);
-    canceller->offer = (crew_offer){.node = waiter->node, .phase = crew_node_phase(waiter->node)};
-    crew_node_unlock(waiter->node);
+    if (waiter->obstacle == CREW_BEHIND_HOST || wants_condemned_lane(waiter)) {
+        waiter->host->ops->retain(waiter->host);
+        canceller->offer = (crew_offer){.lane = waiter->host, .is_to_empty = true};
+    } else {
+        crew_node_lock(waiter->node);
+        crew_node_pin(waiter->node);
+        canceller->offer = (crew_offer){waiter->node, .phase = crew_node_phase(waiter->node)};
+        crew_node_unlock(waiter->node);
+    }
     wake_blocked_thread(canceller);
     return true;
 }

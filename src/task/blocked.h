@@ -10,8 +10,9 @@
  * is itself parked in the knot, and none would ever wake. A wait for room in a knot passes the
  * bound. A lane that is awaited as a whole is offered as a task is.
  *
- * A task that a shutdown has yet to cancel is offered on the same terms to the shutdown's thread,
- * if that is parked in a callback. No other cancels it, so it has ended when the shutdown returns.
+ * A task or a lane that a shutdown has yet to reach is offered on the same terms to the shutdown's
+ * thread, if that is parked in a callback. No other cancels anything, so all has ended when it
+ * returns.
  *
  * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
  * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.

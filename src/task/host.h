@@ -67,6 +67,9 @@ typedef struct crew_host_ops {
      * 0, CREW_FOREVER, or the time at which it will stop expecting another thread. */
     crew_duration (*used_up_at)(crew_host *host, size_t threads, size_t places);
 
+    /* Ends what a shutdown has condemned in it and its lanes. Hold no lock. */
+    void (*empty)(crew_host *host);
+
     /* These keep its memory. Hold no lock for the second. */
     void (*retain)(crew_host *host);
     void (*release)(crew_host *host);
@@ -107,6 +110,7 @@ struct crew_host {
     crew_timer_list *timer_lists;
     uint8_t timer_list_count;
     atomic_bool stopping;         /* every run is asked to stop */
+    atomic_bool awaits_emptying;  /* a shutdown has yet to begin ending what it condemns here */
     atomic_bool counts_lingerers; /* whether `lingerers` is kept */
     atomic_bool has_rate;         /* only a lane can */
 

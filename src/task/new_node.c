@@ -1,6 +1,7 @@
 #include "task/new_node.h"
 
-_Static_assert(sizeof(crew_node) <= CREW_NODE_LINE && sizeof(crew_long_node) <= 2 * CREW_NODE_LINE &&
+_Static_assert(sizeof(crew_node) <= CREW_NODE_LINE &&
+                   sizeof(crew_long_node) <= 2 * CREW_NODE_LINE &&
                    sizeof(crew_extras) + sizeof(crew_backoff) <= 2 * CREW_NODE_LINE &&
                    sizeof(crew_extras) <= CREW_NODE_LINE,
                "a task has outgrown its cache lines");

@@ -158,13 +158,21 @@ static bool is_offer_spent(crew_wait *wait)
                             : crew_node_phase(self->offer.node) != self->offer.phase;
 }
 
+static void empty_lane(void *lane)
+{
+    ((crew_host *)lane)->ops->empty(lane);
+}
+
 static bool need_the_offer(crew_wait *wait)
 {
     offer_wait *self = (offer_wait *)wait;
     crew_host *lane = self->offer.lane;
     if (!lane)
         return crew_wait_need_once(wait, self->offer.node);
-    return self->has_taken_turn = lane->ops->take_whole_turn(lane, wait);
+    return self->has_taken_turn = self->offer.is_to_empty
+                                      ? crew_wait_call_with_stack(
+                                            wait, crew_scope_family(wait->scope), empty_lane, lane)
+                                      : lane->ops->take_whole_turn(lane, wait);
 }
 
 static void leave_it_to_the_watch(crew_wait *wait)

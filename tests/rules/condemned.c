@@ -233,6 +233,28 @@ TEST(a_done_may_destroy_a_lane_of_the_halted_pool)
     close_pool();
 }
 
+static void destroy_lane(void *lane)
+{
+    expect_ok(crew_destroy(lane));
+}
+
+TEST(or_need_the_thread_of_a_task_that_was_already_destroying_one)
+{
+    open_pool(crew_single());
+    crew_executor *other = create_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    occupy(pool, 1);
+    start(pool, TASK(.run = do_nothing, .arg = other, .done = await_a_new_task,
+                     .priority = CREW_PRIORITY_LOW));
+    crew_future *in_lane = start(lane, TASK(.run = do_nothing));
+    start(other, TASK(.run = destroy_lane, .arg = lane));
+    settle();
+    expect_ok(crew_shutdown_now(pool));
+    expect_ending(in_lane, CREW_TASK_CANCELLED);
+    expect_ok(crew_destroy(other));
+    close_pool();
+}
+
 TEST(a_pause_calls_no_done_so_one_may_wait_for_the_paused_executor)
 {
     open_pool(crew_single());
