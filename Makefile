@@ -106,6 +106,7 @@ scaling: ## count the cache lines that pass between 2, 8 and 64 simulated thread
 	@$(configure) -DBUILD_TESTING=ON
 	@$(build) --target scaling
 	@"$(BUILD)/tests/scaling/scaling"
+	@"$(BUILD)/tests/scaling/scaling" ramps
 
 models: ## search the SPIN model of the pool, and the Relacy model of its lock
 	@$(need_models)

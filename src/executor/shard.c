@@ -87,7 +87,9 @@ void crew_shard_link(const crew_executor *executor, crew_shard *shard, crew_entr
         link_by_virtual_time(shard, task, crew_load(&executor->lane_clock, relaxed));
     else
         crew_list_append(&shard->list, &entry->link);
-    crew_count(&shard->listed, 1);
+    size_t copies = task ? task->copies : 0;
+    shard->placeless += copies;
+    crew_count(&shard->listed, 1 + copies);
 }
 
 /* A claim takes one entry from the list, so moving one there for each claim is enough. */
@@ -114,6 +116,11 @@ static void claim_entry(crew_executor *executor, crew_shard *shard, crew_claim *
     claim->internal = entry->node ? NULL : crew_container_of(entry, crew_internal_task, entry);
     shard->placeless -= claim->internal && !claim->internal->holds_place;
     claim->count = 1;
+    if (claim->internal && claim->internal->copies > 0) { /* a copy enters only as it is claimed */
+        claim->internal->copies--;
+        crew_list_append(&shard->list, &entry->link);
+        crew_count(&shard->entered, 1);
+    }
     if (crew_is_request(claim->internal))
         crew_begin_transit(executor);
 }
@@ -218,20 +225,21 @@ bool crew_shard_leave_batch(crew_executor *executor, crew_shard *shard, crew_bat
     return is_empty;
 }
 
-bool crew_withdraw_internal_task(crew_internal_task *task)
+unsigned crew_withdraw_internal_task(crew_internal_task *task)
 {
     crew_shard *shard = task->shard;
     crew_spin_lock(&shard->lock);
     bool is_ahead = task->virtual_time.rank > 0;
-    bool is_queued = is_ahead || !crew_list_is_empty(&task->entry.link);
+    unsigned count = is_ahead || !crew_list_is_empty(&task->entry.link) ? 1U + task->copies : 0;
     if (is_ahead)
         crew_heap_remove(&shard->ahead, &task->virtual_time);
-    if (is_queued) {
-        unlist(shard, &task->entry.link);
-        shard->placeless -= !task->holds_place;
+    if (count > 0) {
+        crew_list_remove(&task->entry.link);
+        crew_count(&shard->listed, 0 - (size_t)count);
+        shard->placeless -= task->holds_place ? 0 : count;
     }
     crew_spin_unlock(&shard->lock);
-    return is_queued;
+    return count;
 }
 
 /* There are about as many batches as runners. An empty one stays for its owner to remove. */

@@ -71,6 +71,7 @@ typedef struct crew_internal_task {
     void (*run)(struct crew_internal_task *task, crew_status status);
     bool holds_place; /* until it returns */
     bool has_virtual_time;
+    uint16_t copies;    /* it is queued this many more times at once; only if it holds no place */
     uint32_t deference; /* it yields to one that has waited, and is ahead by less than this */
     crew_heap_item virtual_time;
     crew_shard *shard; /* where it was last queued */
@@ -248,8 +249,9 @@ bool crew_shard_claim(crew_executor *executor, crew_shard *shard, crew_claim *cl
  * again. Otherwise it now belongs to the shard. */
 bool crew_shard_leave_batch(crew_executor *executor, crew_shard *shard, crew_batch *batch);
 
-/* Returns false if a runner has taken it already. Otherwise the caller counts crew_events_after. */
-bool crew_withdraw_internal_task(crew_internal_task *task);
+/* Returns how many times it was still queued. Unless that is 0, the caller counts
+ * crew_events_after, once. */
+unsigned crew_withdraw_internal_task(crew_internal_task *task);
 
 /* How many tasks it has, stale slots included. An empty shard loses its mark. */
 size_t crew_shard_count_tasks(crew_executor *executor, crew_shard *shard, size_t *placeless);

@@ -5,12 +5,14 @@
 #include "executor/admission.h"
 #include "pool/pool.h"
 
-/* The bits of `state`, above which it counts the helpers that have entered and not left. */
+/* `state` has two flags, and two counts of up to CREW_MAX_THREADS. */
 enum {
-    TEAM_INVITED = 1 << 0, /* the invitation is queued, or is about to be queued or answered */
-    TEAM_CLOSED = 1 << 1,
-    TEAM_PARKED = 1 << 2, /* the caller may be parked on the word */
-    TEAM_HELPER = 1 << 3
+    TEAM_CLOSED = 1 << 0,
+    TEAM_PARKED = 1 << 1,     /* the caller may be parked on the word */
+    TEAM_INVITATION = 1 << 2, /* a copy that is queued, or is about to be queued or answered */
+    TEAM_INVITATIONS = (1 << 16) - TEAM_INVITATION,
+    TEAM_HELPER = 1 << 16, /* that has entered and not left */
+    TEAM_HELPERS = (1 << 30) - TEAM_HELPER
 };
 
 unsigned crew_parallel_width(crew_executor *executor)
@@ -91,15 +93,13 @@ static uint32_t await_team(crew_team *team, uint32_t bits)
 /* A helper that is here may be queueing the invitation, but none that comes later will. */
 void crew_team_close(crew_team *team)
 {
-    const uint32_t helpers = ~(uint32_t)(TEAM_HELPER - 1);
     crew_fetch_or(&team->state, TEAM_CLOSED, seq_cst);
-    if (await_team(team, helpers) & TEAM_INVITED) {
-        if (crew_withdraw_internal_task(&team->invitation)) {
-            crew_store(&team->state, TEAM_CLOSED, relaxed);
+    if (await_team(team, TEAM_HELPERS) & TEAM_INVITATIONS) {
+        unsigned withdrawn = crew_withdraw_internal_task(&team->invitation);
+        crew_fetch_sub(&team->state, withdrawn * TEAM_INVITATION, relaxed);
+        await_team(team, TEAM_HELPERS | TEAM_INVITATIONS);
+        if (withdrawn > 0)
             crew_count_events(&team->executor->host, crew_events_after(&team->invitation));
-        } else {
-            await_team(team, helpers | TEAM_INVITED);
-        }
     }
     if (crew_load(&team->has_learned, relaxed))
         team->task->touched = team->task->learned = true;
@@ -107,16 +107,21 @@ void crew_team_close(crew_team *team)
         crew_os_free(team->seats);
 }
 
+/* Each round doubles the team, so that a wide one does not wait for one wake after another. */
 void crew_team_invite(crew_team *team)
 {
-    if (crew_load(&team->vacancies, seq_cst) == 0 ||
-        (crew_load(&team->state, seq_cst) & (TEAM_INVITED | TEAM_CLOSED)) ||
-        (crew_fetch_or(&team->state, TEAM_INVITED, seq_cst) & TEAM_INVITED))
-        return;
+    unsigned vacancies = crew_load(&team->vacancies, seq_cst);
+    unsigned count = crew_min(vacancies, team->width - vacancies);
+    uint32_t state = crew_load(&team->state, seq_cst);
+    do
+        if (count == 0 || (state & (TEAM_INVITATIONS | TEAM_CLOSED)))
+            return;
+    while (!crew_compare_swap(&team->state, &state, state + count * TEAM_INVITATION, seq_cst));
+    team->invitation.copies = (uint16_t)(count - 1);
     bool must_wake = false;
     if (crew_push_internal_task(team->executor, &team->invitation, team->urgency, &must_wake) !=
         CREW_OK)
-        crew_fetch_and(&team->state, ~(uint32_t)TEAM_INVITED, seq_cst);
+        crew_fetch_sub(&team->state, count * TEAM_INVITATION, seq_cst);
     crew_pool_expect_work(team->executor);
     if (must_wake)
         crew_wake_and_release(team->executor);
@@ -124,7 +129,7 @@ void crew_team_invite(crew_team *team)
 
 void crew_team_enter(crew_team *team)
 {
-    crew_fetch_add(&team->state, TEAM_HELPER - TEAM_INVITED, seq_cst);
+    crew_fetch_add(&team->state, TEAM_HELPER - TEAM_INVITATION, seq_cst);
 }
 
 void crew_team_leave(crew_team *team)

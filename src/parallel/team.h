@@ -2,7 +2,7 @@
  *
  * It has a seat for each unit of the executor's width, of which the caller takes the first. That is
  * what bounds the pieces that run at once. The others are for *helpers*: threads of the executor,
- * invited one at a time by an internal task. So a helper counts against every limit that a task
+ * invited by an internal task. So a helper counts against every limit that a task
  * does, and waits its turn as one. A helper never idles in a team. It goes back to the executor as
  * soon as it finds nothing to do, and is invited again when there is more.
  *
@@ -87,7 +87,7 @@ void crew_team_open(crew_team *team, crew_executor *executor,
  * again after that has ended the thread. */
 void crew_team_close(crew_team *team);
 
-/* For a thread in the team. Sends the invitation, unless it is out or no seat is vacant. */
+/* For a thread in the team. Sends the invitation, unless any copy is out or no seat is vacant. */
 void crew_team_invite(crew_team *team);
 
 /* ---- For helpers ---- */

@@ -20,7 +20,7 @@ target_include_directories(crew_hooked INTERFACE . .. ../schedules ${PROJECT_SOU
 set_target_properties(crew_hooked PROPERTIES C_VISIBILITY_PRESET default UNITY_BUILD ON
     UNITY_BUILD_BATCH_SIZE 32 INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
 
-add_library(scaling_subject SHARED workloads.c)
+add_library(scaling_subject SHARED ramps.c workloads.c)
 target_link_libraries(scaling_subject PUBLIC crew_hooked)
 target_link_options(scaling_subject PRIVATE
     LINKER:-z,now,--wrap=memcpy,--wrap=memmove,--wrap=memset)
@@ -37,3 +37,5 @@ foreach(name IN LISTS names)
     add_test(NAME scaling/${name} COMMAND scaling -c ${name})
     set_tests_properties(scaling/${name} PROPERTIES TIMEOUT 120)
 endforeach()
+add_test(NAME scaling/ramps COMMAND scaling ramps)
+set_tests_properties(scaling/ramps PROPERTIES TIMEOUT 120)

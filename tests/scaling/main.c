@@ -10,9 +10,11 @@ enum { EXIT_USAGE = 2, SEEDS = 3 };
 
 static const char usage[] =
     "usage: scaling [-c | -s] [WORKLOAD]\n"
+    "       scaling ramps\n"
     "Prints the cache line transfers for each task, and those of the busiest line alone.\n"
     "  -c  fail if 64 threads take more transfers than the workload's limit\n"
-    "  -s  print where they happen; addr2line -fipe " SUBJECT_FILE_NAME " explains the addresses\n";
+    "  -s  print where they happen; addr2line -fipe " SUBJECT_FILE_NAME " explains the addresses\n"
+    "With ramps, it prints and checks how long a sleeping pool takes to use all its threads.\n";
 
 typedef struct trial {
     const workload *played;
@@ -49,9 +51,10 @@ static task_cost mean_cost(const workload *played, unsigned threads)
     return mean;
 }
 
+static const unsigned thread_counts[] = {2, 8, MOST_THREADS};
+
 static void print_row(const workload *played)
 {
-    static const unsigned thread_counts[] = {2, 8, MOST_THREADS};
     printf("| `%s` |", played->name);
     for (size_t i = 0; i < sizeof thread_counts / sizeof *thread_counts; i++) {
         task_cost cost = mean_cost(played, thread_counts[i]);
@@ -68,10 +71,43 @@ static bool is_within_its_limit(const workload *played)
     return transfers > 0 && transfers <= played->most_transfers;
 }
 
+typedef struct ramp_trial {
+    const ramp *played;
+    unsigned threads;
+    double microseconds;
+} ramp_trial;
+
+static void play_ramp_trial(void *arg)
+{
+    ramp_trial *self = arg;
+    self->microseconds += (double)play_ramp(self->played, self->threads) / CREW_MICROSECOND / SEEDS;
+}
+
+/* Returns whether each is within its limit. */
+static bool print_ramps(void)
+{
+    bool passes = true;
+    printf("| Until the last starts | 2 threads | 8 threads | 64 threads |\n|---|---|---|---|\n");
+    for (const ramp *each = ramps; each < ramps + ramp_count; each++) {
+        printf("| `%s` |", each->name);
+        for (size_t i = 0; i < sizeof thread_counts / sizeof *thread_counts; i++) {
+            ramp_trial self = {each, thread_counts[i], 0};
+            for (uint64_t seed = 1; seed <= SEEDS; seed++)
+                simulate(play_ramp_trial, &self, self.threads, seed);
+            printf(" %.0f µs |", self.microseconds);
+            passes &= self.microseconds > 0 && self.microseconds <= each->most_microseconds;
+        }
+        printf("\n");
+    }
+    return passes;
+}
+
 int main(int argc, char **argv)
 {
     int mode = getopt(argc, argv, "cs");
     const char *name = optind < argc ? argv[optind] : NULL;
+    if (name && strcmp(name, "ramps") == 0)
+        return print_ramps() ? EXIT_SUCCESS : EXIT_FAILURE;
     const workload *first = workloads;
     const workload *end = workloads + workload_count;
     while (name && first < end && strcmp(name, first->name) != 0)

@@ -26,6 +26,20 @@ extern const size_t workload_count;
 /* Runs it on a pool of this many threads, and counts the transfers once that has warmed up. */
 size_t play_workload(const workload *played, unsigned threads);
 
+/* ---- ramps.c ---- */
+
+typedef struct ramp {
+    const char *name;
+    void (*start)(unsigned threads); /* gives each thread one long piece of work */
+    double most_microseconds;        /* on any number of threads */
+} ramp;
+
+extern const ramp ramps[];
+extern const size_t ramp_count;
+
+/* Returns how long after the call the last piece started. */
+crew_duration play_ramp(const ramp *played, unsigned threads);
+
 /* ---- processors.c ---- */
 
 /* Calls body on the machine's first thread. */

@@ -186,19 +186,21 @@ static size_t group_deadline(void)
     return fill_one_group(CREW_SECOND);
 }
 
-static void work_on_range(void *unused, size_t begin, size_t end)
+static void work_on_range(void *has_taken_part, size_t begin, size_t end)
 {
-    (void)unused;
+    bool *own = (bool *)has_taken_part + running_processor();
+    runs += !*own;
+    *own = true;
     spend(100 * (crew_duration)(end - begin));
 }
 
-/* Each thread's share of a loop counts as a task. */
+/* Each thread that takes part in a loop counts as a task. */
 static size_t loops(void)
 {
-    for (int i = 0; i < LOOPS; i++, runs += thread_count)
+    for (int i = 0; i < LOOPS; i++)
         CHECK_OK(crew_parallel_for(pool, (size_t)INDICES_PER_THREAD * thread_count, work_on_range,
-                                   NULL));
-    return (size_t)LOOPS * thread_count;
+                                   (bool[MOST_PROCESSORS]){false}));
+    return runs;
 }
 
 #define WORKLOAD(name) #name, name
@@ -220,7 +222,7 @@ const workload workloads[] = {
     {WORKLOAD(many_groups), 40},
     {WORKLOAD(one_group), 40},
     {WORKLOAD(group_deadline), 45},
-    {WORKLOAD(loops), 225},
+    {WORKLOAD(loops), 520},
 };
 /* clang-format on */
 

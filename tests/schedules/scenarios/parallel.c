@@ -200,7 +200,7 @@ static void disturb_pool(void)
 
 SCENARIO(parallel_calls)
 {
-    open_executor(chance(3) ? any_config() : config_for_threads(2 + choose(2)));
+    open_executor(chance(3) ? any_config() : config_for_threads(2 + choose(4)));
     const job *other = chance(2) ? launch(executor, calling, (crew_task){0}) : NULL;
     if (chance(3))
         meanwhile(disturb_pool);
@@ -320,7 +320,7 @@ static void loop_among_deaths(void)
 
 SCENARIO(deaths_in_parallel_calls)
 {
-    open_executor(config_for_threads(2 + choose(2)));
+    open_executor(config_for_threads(2 + choose(3)));
     meanwhile(loop_among_deaths);
     join_others();
     CHECK(leaves_running == 0);
