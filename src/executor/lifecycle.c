@@ -11,7 +11,6 @@
 typedef struct executor_stop {
     crew_executor *top;
     crew_executor *to_wake, *to_empty;
-    crew_stop_hook *hooks;
 } executor_stop;
 
 static unsigned pending_rules_for(uint32_t flags)
@@ -72,10 +71,7 @@ static void take_remaining_stop_steps(void *arg)
     executor_stop *stop = arg;
     for (; stop->to_wake; stop->to_wake = crew_next_in_tree(stop->top, stop->to_wake))
         if (crew_load(&stop->to_wake->host.stopping, relaxed))
-            crew_stop_all_runs(&stop->to_wake->host, &stop->hooks);
-    crew_stop_hook *hooks = stop->hooks;
-    stop->hooks = NULL;
-    crew_finish_stop_hooks(hooks, true);
+            crew_stop_all_runs(&stop->to_wake->host);
     for (; stop->to_empty; stop->to_empty = crew_next_in_tree(stop->top, stop->to_empty))
         end_what_stopping_condemns(stop->to_empty);
 }
@@ -91,14 +87,14 @@ void crew_stop_tree(crew_executor *top, uint32_t flags)
     crew_fetch_add(&top->references, 3, relaxed); /* one for each walk */
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
-    crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top, NULL});
+    crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top});
 }
 
 void crew_empty_stopped_tree(crew_host *host)
 {
     crew_executor *top = crew_executor_of(host);
-    crew_retain(top);
-    take_stop_steps(&(executor_stop){top, .to_empty = top});
+    crew_fetch_add(&top->references, 2, relaxed);
+    take_stop_steps(&(executor_stop){top, top, top});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)

@@ -264,14 +264,20 @@ static bool is_worth_sharing(parallel_loop *loop, size_t noted)
     return crew_has_missed_enough_help(loop->executor, loop->pace.start, forecast);
 }
 
-/* Planning a range costs more than timing it, so a loop that is plainly short goes without. The
- * cheapest blocks only move data, which a helper would first have to fetch from this cache. */
-static bool looks_trivial(const parallel_loop *loop, size_t noted, crew_duration taken)
+/* Planning a range costs more than timing it, so a loop that is plainly short goes without. Returns
+ * the size of the next range if so, or else 0. The cheapest blocks only move data, which a helper
+ * would first have to fetch from this cache, so those count as short for twice as long. */
+static size_t next_trivial_range(const parallel_loop *loop, size_t noted, crew_duration taken)
 {
     size_t left = loop->blocks - loop->done_alone;
-    return (taken < TRIVIAL_RANGE && loop->pace.taken < 2 * CREW_SHORTEST_RANGE) ||
-           (crew_pace_is_even(&loop->pace) && left <= UINT32_MAX &&
-            (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted);
+    if (taken < TRIVIAL_RANGE && loop->pace.taken < 2 * CREW_SHORTEST_RANGE)
+        return crew_min(loop->done_alone, SIZE_MAX / TRIVIAL_GROWTH) * TRIVIAL_GROWTH;
+    bool is_short =
+        crew_pace_is_even(&loop->pace) && left <= UINT32_MAX &&
+        (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted;
+    return is_short ? crew_max(crew_scale_blocks(noted, 2 * CREW_SHORTEST_RANGE, taken),
+                               loop->blocks / 8)
+                    : 0;
 }
 
 static void run_loop_alone(void *arg)
@@ -292,8 +298,9 @@ static void run_loop_alone(void *arg)
             return;
         blocks = range.end - range.begin;
         crew_duration taken = crew_pace_time(&loop->pace, blocks);
-        if (looks_trivial(loop, blocks, taken)) {
-            blocks = crew_min(range.end, SIZE_MAX / TRIVIAL_GROWTH) * TRIVIAL_GROWTH;
+        size_t trivial = next_trivial_range(loop, blocks, taken);
+        if (trivial > 0) {
+            blocks = trivial;
             continue;
         }
         crew_pace_plan(&loop->pace, blocks, taken);

@@ -155,7 +155,7 @@ static bool wants_condemned_lane(const crew_blocked *waiter)
 
 static bool wants_condemned_task(const crew_blocked *waiter)
 {
-    if (waiter->obstacle != CREW_BEHIND_NODE || !waiter->wants_thread)
+    if (waiter->obstacle != CREW_BEHIND_NODE)
         return false;
     crew_node_lock(waiter->node);
     bool is_condemned = crew_is_condemned(waiter->node);
@@ -414,7 +414,7 @@ crew_duration crew_list_blocked(crew_blocked *self)
     lock_blocked_threads();
     crew_list_append(&crew_all_blocked.threads, &self->link);
     self->scope->outermost->blocked = self;
-    crew_all_blocked.wanting += self->wants_thread;
+    crew_all_blocked.wanting += self->wants_thread || self->scope->is_in_stop_call;
     crew_all_blocked.covering += self->is_in_cover;
     while (crew_all_blocked.covering > 0 && crew_is_parked(self) &&
            break_circle_through_cover(self)) {
@@ -435,7 +435,7 @@ void crew_unlist_blocked(crew_blocked *self)
     lock_blocked_threads();
     crew_list_remove(&self->link);
     self->scope->outermost->blocked = NULL;
-    crew_all_blocked.wanting -= self->wants_thread;
+    crew_all_blocked.wanting -= self->wants_thread || self->scope->is_in_stop_call;
     crew_all_blocked.covering -= self->is_in_cover;
     if (self->may_hide_a_knot && crew_all_blocked.wanting > 0)
         crew_for_each_parked (thread)

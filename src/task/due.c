@@ -69,6 +69,9 @@ static void end_condemned(crew_node *node)
 bool crew_is_condemned(crew_node *node)
 {
     crew_phase phase = crew_node_phase(node);
+    if (phase == CREW_STARTED)
+        return is_halted(node->host) &&
+               !(crew_load(&((crew_run *)node->scope)->signal, relaxed) & CREW_SIGNAL_STOP);
     bool waits =
         phase == CREW_QUEUED || (phase < CREW_QUEUED && crew_node_has(node, CREW_NODE_LISTED));
     return waits && (is_halted(node->host) || crew_is_stopped_link(node) ||
@@ -77,7 +80,12 @@ bool crew_is_condemned(crew_node *node)
 
 void crew_end_if_condemned(crew_node *node)
 {
-    (crew_is_condemned(node) ? end_condemned : crew_node_unlock)(node);
+    if (!crew_is_condemned(node))
+        crew_node_unlock(node);
+    else if (crew_node_phase(node) == CREW_STARTED)
+        crew_stop_run_and_unlock(node);
+    else
+        end_condemned(node);
 }
 
 static void announce_if_condemned(void *unused, crew_node *node)

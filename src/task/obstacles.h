@@ -65,7 +65,7 @@ typedef struct crew_blocked {
 typedef struct crew_blocked_list {
     crew_static_lock lock;
     crew_link threads;
-    size_t wanting;  /* those whose obstacle was a queued task, a lane or a bound */
+    size_t wanting;  /* those behind a queued task, a lane or a bound, or in a shutdown */
     size_t covering; /* those that are in a cover */
     uint64_t searches;
 } crew_blocked_list;

@@ -119,19 +119,17 @@ void crew_mark_stopping(crew_host *host)
     crew_store(&host->stopping, true, relaxed); /* a run that listens takes the lock below */
 }
 
-void crew_stop_all_runs(crew_host *host, crew_stop_hook **hooks)
+void crew_stop_all_runs(crew_host *host)
 {
     crew_assert(crew_load(&host->stopping, relaxed));
     crew_spin_lock(&host->blocked_runs_lock);
     while (!crew_list_is_empty(&host->blocked_runs)) {
         crew_run *run = crew_container_of(host->blocked_runs.next, crew_run, among_blocked);
         crew_list_remove(&run->among_blocked);
-        stop_calls calls = {.hooks = *hooks};
+        stop_calls calls = {0};
         ask_to_stop(run, &calls);
         crew_spin_unlock(&host->blocked_runs_lock);
-        *hooks = calls.hooks;
-        if (calls.to_wake)
-            call_wake_function(run);
+        make_stop_calls(&calls);
         crew_spin_lock(&host->blocked_runs_lock);
     }
     crew_spin_unlock(&host->blocked_runs_lock);

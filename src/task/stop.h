@@ -19,9 +19,9 @@ enum {
 void crew_stop_run_and_unlock(crew_node *node);
 
 /* The first asks every run of host to stop, now and from now on. The second then wakes those that
- * are blocked, and so may call the program. It adds their stop hooks to *hooks. */
+ * are blocked, and so may call the program. */
 void crew_mark_stopping(crew_host *host);
-void crew_stop_all_runs(crew_host *host, crew_stop_hook **hooks);
+void crew_stop_all_runs(crew_host *host);
 
 /* Tells those of host's blocked runs whose workers have been marked: see crew_activity_is_marked.
  * Any other run reads the mark for itself, at the latest after taking the same lock to block. */

@@ -209,6 +209,30 @@ TEST(so_may_that_of_a_nested_groups_member)
     close_pool();
 }
 
+static void await_a_nested_group_on(void *executor)
+{
+    crew_group *group = SCOPE(.nested = true);
+    start(executor, TASK(.run = sleep_until_stopped, .group = group));
+    expect_ok(crew_group_wait(group, CREW_FOREVER, NULL));
+    expect(crew_cancelled());
+    crew_group_release(group);
+}
+
+TEST(even_if_that_task_waits_for_a_nested_group_of_its_own)
+{
+    for (int order = 0; order < 2; order++) {
+        open_pool(crew_fixed(2));
+        crew_executor *other = create_pool(crew_single());
+        start(pool, TASK(.run = sleep_with_a_nested_group, .delay = (2 - order) * SECOND));
+        links[2] = start(pool, TASK(.run = await_a_nested_group_on, .arg = other,
+                                    .delay = (1 + order) * SECOND));
+        advance(3 * SECOND);
+        expect_ok(crew_shutdown_now(pool));
+        expect_ok(crew_destroy(other));
+        close_pool();
+    }
+}
+
 static void destroy_in_done(void *lane, const crew_outcome *outcome)
 {
     (void)outcome;

@@ -38,7 +38,8 @@ static void fork_leaves(void *count)
     if (half == 0)
         start_and_stay(NULL);
     else
-        CHECK(crew_fork_join(pool, fork_leaves, (void *)half, fork_leaves, (void *)half) == CREW_OK);
+        CHECK(crew_fork_join(pool, fork_leaves, (void *)half, fork_leaves, (void *)half) ==
+              CREW_OK);
 }
 
 static void forks(unsigned threads)
