@@ -47,7 +47,7 @@ CREW_API crew_duration crew_now(void);
     X(CREW_SHUT_DOWN, "shut down")                                                                 \
     X(CREW_TIMEOUT, "timed out")                                                                   \
     X(CREW_INTERRUPTED, "the task was asked to stop")                                              \
-    X(CREW_DEADLOCK, "the caller would wait for itself")                                           \
+    X(CREW_DEADLOCK, "the caller would wait for itself, or for ever")                              \
     X(CREW_DENIED, "the view lacks this right")                                                    \
     X(CREW_FORKED, "the handle belongs to the parent process")                                     \
     X(CREW_UNSUPPORTED, "not supported by this kind of executor or system")                        \

@@ -254,7 +254,7 @@ static bool has_every_result(const invocation *call)
     return !has_more_to_submit(call) && call->delivered == call->submitted;
 }
 
-/* A call that has stopped needs a wait with no deadline, which helps where a timed one does not. */
+/* A call that has stopped goes on in a wait with no deadline. */
 static bool is_invocation_over(crew_wait *wait)
 {
     const invocation *call = (invocation *)wait;
@@ -345,11 +345,12 @@ static crew_status invoke_tasks(invocation *described, crew_duration timeout)
     *call = *described;
     call->invoked = (invoked_task *)(call + 1);
     atomic_init(&call->holders, 1);
-    call->wait =
-        (crew_wait){&invocation_ops, crew_deadline(timeout),
-                    .helps = timeout == CREW_FOREVER || crew_may_help(&call->executor->host),
-                    .is_reluctant = call->may_end_early,
-                    .parking = {.cause = CREW_FOR_RESULTS, .object = &call->wait}};
+    call->wait = (crew_wait){&invocation_ops,
+                             crew_deadline(timeout),
+                             .helps = true,
+                             .outlasts_tasks = true,
+                             .is_reluctant = call->may_end_early,
+                             .parking = {.cause = CREW_FOR_RESULTS, .object = &call->wait}};
     crew_list_init(&call->ended);
     crew_os_guard(collect_results, rescue_invocation, call);
     status = call->status;

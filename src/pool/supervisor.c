@@ -43,8 +43,12 @@ static void supervise(void *arg)
             next = 0;
         }
         crew_pool_refresh(pool);
+        /* A worker that went to sleep at the limit may have left the others in a knot. */
+        bool are_all_waiting = pool->declared.waiting >= crew_awake_threads(pool);
         crew_mutex_unlock(&executor->mutex);
         crew_wake_if_needed(executor);
+        if (are_all_waiting)
+            crew_look_for_knot_in(&executor->host);
         crew_mutex_lock(&executor->mutex);
     }
     crew_mutex_unlock(&executor->mutex);

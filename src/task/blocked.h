@@ -1,5 +1,5 @@
-/* What threads that wait without a timeout are waiting for, so that a wait which leaves an executor
- * and comes back to it does not hang.
+/* What threads that wait without a timeout, or in a bulk call, are waiting for, so that a wait
+ * which leaves an executor and comes back to it does not hang.
  *
  * A task of pool A waits for one of pool B, which waits for a task queued on A. B's thread may not
  * run that, and A's does not know of it. So each thread lists one *obstacle* before it parks, and

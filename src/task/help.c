@@ -60,7 +60,7 @@ static void remove_watch(crew_watch *watch)
 
 static bool needs_watch(const crew_wait *wait, const crew_node *node)
 {
-    bool may_be_obstacle = wait->deadline == CREW_FOREVER && node->host;
+    bool may_be_obstacle = crew_wait_is_for_good(wait) && node->host;
     return crew_node_phase(node) < (may_be_obstacle ? CREW_READY : CREW_ENDING) &&
            (may_be_obstacle || crew_node_previous(node) || crew_is_pending_join(node) ||
             crew_may_help(node->host) || wait->scope->is_in_stop_call) &&
@@ -199,7 +199,8 @@ static void consider_helping(crew_watch *watch)
         return;
     }
     /* In a lane it may have to run others' tasks first, which no timeout can stop. */
-    bool risks_lateness = wait->deadline != CREW_FOREVER && !crew_serves(node->host);
+    bool risks_lateness =
+        wait->outlasts_tasks && wait->deadline != CREW_FOREVER && !crew_serves(node->host);
     bool stands_back = (wait->is_reluctant || risks_lateness) &&
                        node->host->ops->has_free_thread(node->host) &&
                        watch->pauses++ < MOST_RELUCTANT_PAUSES;

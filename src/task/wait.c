@@ -37,11 +37,12 @@ static crew_offer park_waiter(crew_wait *wait)
 {
     crew_duration until = crew_min(wait->deadline, wait->retry_at);
     wait->parking.deadline = wait->deadline;
+    bool is_timed = wait->deadline != CREW_FOREVER;
     crew_blocked blocked = {.host = wait->awaited_host,
-                            .is_reluctant = wait->is_reluctant,
-                            .has_alternatives = wait->has_alternatives,
+                            .is_reluctant = wait->is_reluctant || is_timed,
+                            .has_alternatives = wait->has_alternatives || is_timed,
                             .failure = wait->failure};
-    bool is_for_good = wait->helps && wait->deadline == CREW_FOREVER;
+    bool is_for_good = crew_wait_is_for_good(wait);
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))
         return blocked.offer;
     if (is_for_good && (blocked.node || blocked.host))

@@ -35,6 +35,7 @@ struct crew_wait {
     const crew_wait_ops *ops;
     crew_duration deadline;
     bool helps;
+    bool outlasts_tasks;     /* even after its deadline it awaits those that are running */
     crew_failure failure;    /* if it may fail, is_over heeds needs_itself */
     bool is_reluctant;       /* it leaves a task to a free thread if there is one */
     crew_parking parking;    /* its cause and object */
@@ -65,5 +66,12 @@ struct crew_wait {
     crew_status status;
     crew_watch reserve; /* for the head of one chain if memory runs out; free if it has no node */
 };
+
+/* Whether others may run what it needs, and it what they need: see blocked.h. After a mere timeout
+ * a waiter goes on without the task, which must not then be holding up whoever waits for it. */
+static inline bool crew_wait_is_for_good(const crew_wait *wait)
+{
+    return wait->helps && (wait->deadline == CREW_FOREVER || wait->outlasts_tasks);
+}
 
 #endif

@@ -107,7 +107,8 @@ static void fail_promise(void *promise)
 
 TEST(a_cleanup_handler_runs_once_however_many_deaths_follow_in_the_same_ending)
 {
-    enum { DEATHS = ON_WINDOWS || SANITIZED ? 2 : 5000 };
+    /* Each keeps some stack, of which musl gives a thread only 128 KiB. */
+    enum { DEATHS = ON_WINDOWS || SANITIZED ? 2 : ON_GLIBC ? 5000 : 50 };
     latch cleanups = 0;
     crew_promise *promise;
     open_pool(crew_single());

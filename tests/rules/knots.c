@@ -101,6 +101,33 @@ TEST(adaptive_pools_add_threads_rather_than_run_unrelated_tasks_in_a_wait)
     close_both();
 }
 
+static void tie_a_large_knot(unsigned lanes)
+{
+    open_pool(crew_adaptive());
+    other = create_pool(crew_fixed(2));
+    nest wanted = open_nest(pool, lanes, 2);
+    post_many(other, 2, call_over, wanted.inner);
+    settle();
+    expect_ok(crew_pause(pool));
+    post_many(pool, 1000, call_over_alone, other);
+    expect_ok(crew_resume(pool));
+    open_gate(&busy);
+    await_count(&served, 1002);
+    expect_range(elapsed(), 0, SECOND);
+    close_nest(&wanted);
+    close_both();
+}
+
+TEST(but_a_large_knot_does_not_wait_for_them_to_grow)
+{
+    tie_a_large_knot(0);
+}
+
+TEST(nor_does_one_through_a_lane)
+{
+    tie_a_large_knot(1);
+}
+
 static gate third_task;
 
 TEST(nothing_unrelated_is_run_while_some_thread_may_yet_come_free)

@@ -657,3 +657,32 @@ TEST(nor_for_what_its_winner_has)
     await_count(&returns, 1);
     close_both();
 }
+
+static void invoke_in_time(void *executor)
+{
+    advance(SECOND);
+    expect_ok(crew_invoke_all(executor, TASK(.run = count_up, .arg = &returns), 1, SECOND, NULL));
+}
+
+static void have_home_invoked(void *unused)
+{
+    (void)unused;
+    run_on(away, invoke_in_time, pool);
+}
+
+TEST(a_waiter_runs_what_a_bulk_call_with_a_timeout_needs_from_its_pool)
+{
+    open_both(100);
+    run_on(pool, have_home_invoked, NULL);
+    expect_time(elapsed(), SECOND);
+    close_both();
+}
+
+TEST(two_such_calls_on_each_others_pools_do_not_time_out)
+{
+    open_both(100);
+    expect_ok(crew_post(away, invoke_in_time, pool));
+    run_on(pool, invoke_in_time, away);
+    await_count(&returns, 2);
+    close_both();
+}

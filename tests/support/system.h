@@ -20,6 +20,12 @@ typedef pthread_mutex_t system_lock;
 #define PRINTS_LIKE_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #endif
 
+#ifdef __GLIBC__
+#define ON_GLIBC 1
+#else
+#define ON_GLIBC 0
+#endif
+
 /* ---- The calling thread ---- */
 
 thread_identity this_thread(void);
