@@ -109,7 +109,9 @@ static void tie_a_large_knot(unsigned lanes)
     post_many(other, 2, call_over, wanted.inner);
     settle();
     expect_ok(crew_pause(pool));
-    post_many(pool, 1000, call_over_alone, other);
+    const crew_task urgent = {.run = call_over_alone, .arg = other, .priority = CREW_PRIORITY_HIGH};
+    for (int i = 0; i < 1000; i++)
+        expect_ok(crew_submit(pool, &urgent, NULL));
     expect_ok(crew_resume(pool));
     open_gate(&busy);
     await_count(&served, 1002);
