@@ -10,8 +10,8 @@
  * rather than wait for room. In crew_invoke_any and crew_invoke_each it leaves a task to a free
  * thread if there is one, so as to hear the results at once. If the only way to a task is through
  * those ahead of it in a serial lane, it runs them, and no timeout stops one of those. A thread of
- * another executor runs only what these tasks need from its own, or what unties a knot, as in
- * crew_future_wait without a timeout. No timeout stops one of those either.
+ * another executor runs only what these tasks need from its own, or another such call's task if
+ * the two would otherwise wait for each other's threads.
  */
 #ifndef CREW_BULK_H
 #define CREW_BULK_H

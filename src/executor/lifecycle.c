@@ -48,6 +48,11 @@ static void enter_stopping_state(crew_executor *executor, uint32_t flags)
     executor->kind->on_state_change(executor);
     crew_mutex_unlock(&executor->mutex);
     crew_unpark(parked);
+}
+
+/* What can be done for those who wait without calling the program. */
+static void announce_stop(crew_executor *executor, uint32_t flags)
+{
     if (flags & CREW_HALTED)
         crew_mark_stopping(&executor->host);
     crew_store(&executor->host.awaits_emptying, true, relaxed);
@@ -65,7 +70,7 @@ static void end_what_stopping_condemns(crew_executor *executor)
 }
 
 /* The part that calls the program, and also the rescue if that ends the thread. A done may wait for
- * a running task of any lane, so all are asked to stop before any task ends. */
+ * a running task of any lane, so wake functions and stop hooks come before the queues. */
 static void take_remaining_stop_steps(void *arg)
 {
     executor_stop *stop = arg;
@@ -84,9 +89,11 @@ static void take_stop_steps(void *stop)
 /* The last step may let another thread destroy the executor, but each lane keeps its ancestors. */
 void crew_stop_tree(crew_executor *top, uint32_t flags)
 {
-    crew_fetch_add(&top->references, 3, relaxed); /* one for each walk */
+    crew_fetch_add(&top->references, 4, relaxed); /* one for each walk */
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
+    for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
+        announce_stop(each, flags);
     crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top});
 }
 

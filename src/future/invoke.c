@@ -30,6 +30,7 @@ typedef struct invocation {
     invoked_task *invoked;
     size_t submitted, needed, delivered;
     crew_alarm_clock alarm; /* stops the call at its deadline while the caller is helping */
+    bool is_timed;          /* so it retains the executor, for the sake of the alarm */
     bool has_alarm;
     bool is_stopped;
     crew_status status;
@@ -40,6 +41,7 @@ typedef struct invocation {
 
     crew_spinlock lock; /* guards the rest */
     crew_link ended;
+    size_t ended_count;
     size_t cancellable; /* as `submitted`, for other threads; constant once it is cut short */
     bool is_cut_short;  /* by a winner or by the alarm */
     bool is_overdue;    /* by the alarm */
@@ -79,7 +81,7 @@ static void let_go_of_invocation(void *arg)
         return;
     for (size_t i = 0; i < call->submitted; i++)
         crew_future_release(call->invoked[i].future);
-    if (call->has_alarm)
+    if (call->is_timed)
         crew_release(call->executor);
     crew_os_free(call);
 }
@@ -93,8 +95,8 @@ static void ring_at_deadline(void *arg)
 {
     invocation *call = arg;
     crew_spin_lock(&call->lock);
-    bool is_first = call->is_overdue = !call->is_cut_short;
-    call->is_cut_short = true;
+    bool is_first = call->is_overdue = !call->is_cut_short && call->ended_count < call->count;
+    call->is_cut_short |= is_first;
     crew_spin_unlock(&call->lock);
     if (is_first)
         crew_try_finally(cancel_cancellable_tasks, let_go_of_invocation, call);
@@ -126,6 +128,7 @@ static void note_task_ended(crew_listener *listener, const crew_outcome *outcome
     crew_spin_lock(&call->lock);
     bool wins = call->is_race && outcome->ending == CREW_TASK_SUCCEEDED && !call->is_cut_short;
     (wins ? crew_list_prepend : crew_list_append)(&call->ended, &task->among_ended);
+    call->ended_count++;
     if (!wins) {
         signal_caller_and_unlock(call);
         return;
@@ -222,9 +225,7 @@ static bool has_alarm_if_timed(invocation *call)
     crew_fetch_add(&call->holders, 1, relaxed);
     call->has_alarm = crew_timers_start(crew_timers_of(host)) == CREW_OK &&
                       crew_alarm_set(&call->alarm, call->wait.deadline);
-    if (call->has_alarm)
-        crew_retain(call->executor); /* it rings in a scope of that */
-    else
+    if (!call->has_alarm)
         crew_fetch_sub(&call->holders, 1, relaxed);
     return call->has_alarm;
 }
@@ -345,6 +346,9 @@ static crew_status invoke_tasks(invocation *described, crew_duration timeout)
     *call = *described;
     call->invoked = (invoked_task *)(call + 1);
     atomic_init(&call->holders, 1);
+    call->is_timed = timeout != CREW_FOREVER;
+    if (call->is_timed)
+        crew_retain(call->executor);
     call->wait = (crew_wait){&invocation_ops,
                              crew_deadline(timeout),
                              .helps = true,

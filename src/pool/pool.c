@@ -42,17 +42,9 @@ static void count_pool_threads(crew_executor *executor, crew_stats *stats)
     stats->thread_failures = pool->thread_failures;
 }
 
-/* An adaptive pool unties a small knot by growing. But it grows ever more slowly, and each new
- * thread takes the next task that will block, so past this many it counts as fixed. */
-enum { MOST_SPARES_FOR_A_KNOT = 16 };
-
 static size_t most_pool_threads(crew_executor *executor)
 {
     const crew_pool *pool = crew_pool_of(executor);
-    unsigned awake = crew_awake_threads(pool);
-    if (awake >= crew_awake_limit(pool) &&
-        awake >= pool->config.parallelism + MOST_SPARES_FOR_A_KNOT)
-        return awake;
     bool is_wakeable = !(crew_load(&executor->idle_state, seq_cst) & CREW_NOBODY_TO_WAKE);
     bool has_spare = is_wakeable || (crew_flags(executor) & CREW_WITHHOLDS);
     return has_spare ? SIZE_MAX : crew_min(pool->threads, pool->config.max_threads);

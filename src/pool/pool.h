@@ -106,6 +106,8 @@ struct crew_pool {
     crew_blocked_counts declared;
     crew_controller controller;
     crew_supervisor supervisor;
+    crew_offer spares_offer;      /* see spare.c */
+    atomic_uint limit_with_spare; /* 0 unless there is one; may be read without the mutex */
 
     crew_pool_listener *listener; /* or NULL; freed with the pool */
     crew_totals totals;
@@ -138,9 +140,12 @@ static inline unsigned crew_awake_threads(const crew_pool *pool)
 /* How many workers may be awake, whatever max_threads says. */
 static inline unsigned crew_awake_limit(const crew_pool *pool)
 {
-    return crew_flags(&pool->executor) & CREW_ADAPTIVE
-               ? crew_controller_limit(&pool->controller, pool->config.parallelism, pool->declared)
-               : UINT_MAX;
+    if (!(crew_flags(&pool->executor) & CREW_ADAPTIVE))
+        return UINT_MAX;
+    unsigned limit =
+        crew_controller_limit(&pool->controller, pool->config.parallelism, pool->declared);
+    unsigned with_spare = crew_load(&pool->limit_with_spare, relaxed);
+    return crew_max(limit, with_spare);
 }
 
 static inline bool crew_pool_needs_supervisor(const crew_pool *pool)
@@ -214,6 +219,16 @@ void crew_survey_remove_worker(crew_worker *worker);
 /* Given `now` and `parallelism`, fills in what can be seen of the workers. It needs the mutex, and
  * lets go of it meanwhile. */
 void crew_pool_survey(crew_pool *pool, crew_observation *sight);
+
+/* ---- spare.c ---- */
+
+/* For the supervisor. Each needs the mutex, and may let go of it meanwhile. The first returns false
+ * if no task is awaited. */
+bool crew_pool_send_spare(crew_pool *pool);
+void crew_pool_recall_spare(crew_pool *pool);
+
+/* For a worker that is about to search. It runs the awaited task, if a spare has been sent. */
+void crew_work_as_spare(crew_worker *worker);
 
 /* ---- supervisor.c ---- */
 

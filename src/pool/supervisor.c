@@ -8,8 +8,22 @@
 #include "os/deadline.h"
 #include "pool/pool.h"
 
+/* One spare is usually followed by the need for another. */
+#define INTERVAL_AFTER_A_SPARE (100 * CREW_MICROSECOND)
+#define HURRY_AFTER_A_SPARE (5 * CREW_MILLISECOND)
+
+/* Whether CPUs are idle only because workers that wait for other threads are not replaced. */
+static bool is_held_up_by_waiters(const crew_pool *pool, const crew_observation *sight)
+{
+    unsigned blocked =
+        sight->declared.in_io + sight->declared.waiting + sight->seen.in_io + sight->seen.waiting;
+    return sight->has_backlog && sight->can_grow && sight->awake < blocked + sight->parallelism &&
+           sight->awake >=
+               crew_controller_limit(&pool->controller, sight->parallelism, sight->declared);
+}
+
 /* Needs the mutex, and lets go of it meanwhile. Returns when to do so again. */
-static crew_duration observe_pool(crew_pool *pool)
+static crew_duration observe_pool(crew_pool *pool, crew_duration *hurries_until)
 {
     crew_executor *executor = &pool->executor;
     crew_observation sight = {.now = crew_os_now(), .parallelism = pool->config.parallelism};
@@ -20,7 +34,13 @@ static crew_duration observe_pool(crew_pool *pool)
     sight.awake = crew_awake_threads(pool);
     sight.can_grow = sight.awake < pool->config.max_threads;
     sight.declared = pool->declared;
-    return crew_deadline(crew_controller_observe(&pool->controller, &sight));
+    crew_duration interval = crew_controller_observe(&pool->controller, &sight);
+    if (is_held_up_by_waiters(pool, &sight) && crew_pool_send_spare(pool))
+        *hurries_until = sight.now + HURRY_AFTER_A_SPARE;
+    else if (!sight.has_backlog)
+        crew_pool_recall_spare(pool);
+    bool hurries = interval != CREW_FOREVER && sight.now < *hurries_until;
+    return crew_deadline(hurries ? INTERVAL_AFTER_A_SPARE : interval);
 }
 
 static void supervise(void *arg)
@@ -29,6 +49,7 @@ static void supervise(void *arg)
     crew_executor *executor = &pool->executor;
     crew_supervisor *supervisor = &pool->supervisor;
     crew_duration next = 0;
+    crew_duration hurries_until = 0;
     crew_mutex_lock(&executor->mutex);
     while (crew_pool_needs_supervisor(pool)) {
         bool is_resting = supervisor->stage == CREW_RESTING;
@@ -37,18 +58,14 @@ static void supervise(void *arg)
                              is_resting ? CREW_FOREVER : next);
             continue;
         }
-        next = observe_pool(pool);
+        next = observe_pool(pool, &hurries_until);
         if (next == CREW_FOREVER) {
             supervisor->stage = CREW_RESTING;
             next = 0;
         }
         crew_pool_refresh(pool);
-        /* A worker that went to sleep at the limit may have left the others in a knot. */
-        bool are_all_waiting = pool->declared.waiting >= crew_awake_threads(pool);
         crew_mutex_unlock(&executor->mutex);
         crew_wake_if_needed(executor);
-        if (are_all_waiting)
-            crew_look_for_knot_in(&executor->host);
         crew_mutex_lock(&executor->mutex);
     }
     crew_mutex_unlock(&executor->mutex);
@@ -58,6 +75,7 @@ static void stop_supervising(void *arg)
 {
     crew_pool *pool = arg;
     crew_mutex_lock(&pool->executor.mutex);
+    crew_pool_recall_spare(pool);
     pool->supervisor.stage = CREW_ABSENT;
     pool->controller = (crew_controller){0};
     crew_pool_refresh(pool);

@@ -57,6 +57,7 @@ static void work_until_retired(void *arg)
     runner->run.absorbs_cancel = true;
     do {
         note_busy(runner, true);
+        crew_work_as_spare(worker);
         crew_runner_drain(runner);
         if (crew_runner_is_forked(runner))
             return;

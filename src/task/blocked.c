@@ -5,6 +5,9 @@
 #include "task/end.h"
 #include "task/rank.h"
 
+/* A spare that has not come by then was recalled, or turned away by a lane. */
+#define LONGEST_WAIT_FOR_A_SPARE (10 * CREW_MILLISECOND)
+
 static void lock_blocked_threads(void)
 {
     if (crew_lock_static(&crew_all_blocked.lock)) {
@@ -87,20 +90,29 @@ static const crew_host *find_bottleneck(const crew_blocked *thread, crew_blocked
 
 /* ---- Offering ---- */
 
-static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is_cover)
+/* It is empty if the task is no longer queued. */
+static crew_offer make_offer(const crew_blocked *waiter, bool is_cover)
 {
+    crew_offer offer = {0};
     crew_host *host = hold_wanted_host(waiter);
     if (host && waiter->obstacle == CREW_BEHIND_HOST) {
         host->ops->retain(host);
-        helper->offer = (crew_offer){.lane = host, .is_cover = is_cover};
+        offer = (crew_offer){.lane = host, .is_cover = is_cover};
     } else if (host) {
         crew_node_pin(waiter->node);
-        helper->offer = (crew_offer){waiter->node, CREW_QUEUED, .is_cover = is_cover};
+        offer = (crew_offer){waiter->node, CREW_QUEUED, .is_cover = is_cover};
     }
     let_go_of_wanted_host(waiter);
-    if (host)
+    return offer;
+}
+
+static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is_cover)
+{
+    helper->offer = make_offer(waiter, is_cover);
+    bool is_made = helper->offer.node || helper->offer.lane;
+    if (is_made)
         wake_blocked_thread(helper);
-    return host;
+    return is_made;
 }
 
 /* Whether the helper is past a limit that keeps the waiter from running its task itself, and every
@@ -268,10 +280,11 @@ static bool help_what_is_needed(crew_blocked *waiter)
     return offer_to_one_held_up(waiter, true);
 }
 
+/* A cover would keep a timeout from ending the wait beneath it, unless it has one too. */
 static bool cover_safely(crew_blocked *waiter, const crew_rank *rank)
 {
     crew_blocked *helper = list_candidates(waiter);
-    while (helper && can_be_awaited(helper, rank))
+    while (helper && ((helper->is_timed && !waiter->is_timed) || can_be_awaited(helper, rank)))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, true);
 }
@@ -299,18 +312,20 @@ static crew_rank wanted_rank(const crew_blocked *waiter)
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
  * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
- * rate may be holding that one back, and its end is a better way out than a cover out of order. */
+ * rate may be holding that one back, and its end, like a timeout, is a better way out than a cover
+ * out of order. */
 static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
 {
     crew_blocked *chosen = NULL;
     crew_rank lowest = {0};
-    bool is_one_held_back = false;
+    bool may_end_by_itself = false;
     crew_for_each_link (link, &crew_all_blocked.threads) {
         crew_blocked *waiter = crew_blocked_at(link);
+        may_end_by_itself |= waiter->is_timed && crew_is_found(waiter, knot);
         if (!is_at_bottleneck(waiter, knot))
             continue;
         if (!list_candidates(waiter)) {
-            is_one_held_back |= waiter->is_turned_away;
+            may_end_by_itself |= waiter->is_turned_away;
             continue;
         }
         if (hold_wanted_host(waiter) &&
@@ -320,7 +335,7 @@ static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
         }
         let_go_of_wanted_host(waiter);
     }
-    if (!chosen || cover_safely(chosen, &lowest) || is_one_held_back)
+    if (!chosen || cover_safely(chosen, &lowest) || may_end_by_itself)
         return;
     crew_blocked *helper = list_candidates(chosen);
     if (helper)
@@ -451,6 +466,35 @@ void crew_wake_blocked(crew_blocked_threads which)
         if (which == CREW_ALL_BLOCKED || crew_blocked_at(link)->is_turned_away)
             wake_blocked_thread(crew_blocked_at(link));
     crew_unlock_static(&crew_all_blocked.lock);
+}
+
+/* Whether a new thread of the host would get through the lanes to what the waiter wants. */
+static bool is_open_to_thread_of(const crew_host *served, const crew_blocked *waiter)
+{
+    crew_host *host = hold_wanted_host(waiter);
+    const crew_host *whole = waiter->obstacle == CREW_BEHIND_HOST ? host : NULL;
+    while (host && host->family == served->family && host != served &&
+           host->ops->admits_helper(host, host == whole))
+        host = host->parent;
+    let_go_of_wanted_host(waiter);
+    return host == served;
+}
+
+crew_offer crew_offer_awaited_task(const crew_host *host)
+{
+    crew_offer offer = {0};
+    crew_duration now = crew_os_now();
+    lock_blocked_threads();
+    crew_for_each_parked (waiter) {
+        if (waiter->wants_thread && now >= waiter->spare_expected_until &&
+            waiter->obstacle != CREW_BEHIND_BOUND && is_open_to_thread_of(host, waiter)) {
+            waiter->spare_expected_until = crew_after(now, LONGEST_WAIT_FOR_A_SPARE);
+            offer = make_offer(waiter, false);
+            break;
+        }
+    }
+    crew_unlock_static(&crew_all_blocked.lock);
+    return offer;
 }
 
 void crew_look_for_knot_in(const crew_host *host)

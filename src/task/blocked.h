@@ -35,6 +35,10 @@ typedef enum crew_blocked_threads {
 /* Has them follow their obstacles again. */
 void crew_wake_blocked(crew_blocked_threads which);
 
+/* What some thread is parked on, for a new thread of a host that has no parent. It may be empty.
+ * The same is not offered again for some milliseconds. Hold no lock. */
+crew_offer crew_offer_awaited_task(const crew_host *host);
+
 /* For a host that has just lost a thread, or the hope of one. Hold no lock. */
 void crew_look_for_knot_in(const crew_host *host);
 

@@ -70,8 +70,7 @@ bool crew_is_condemned(crew_node *node)
 {
     crew_phase phase = crew_node_phase(node);
     if (phase == CREW_STARTED)
-        return is_halted(node->host) &&
-               !(crew_load(&((crew_run *)node->scope)->signal, relaxed) & CREW_SIGNAL_STOP);
+        return is_halted(node->host) && crew_run_awaits_stop((crew_run *)node->scope);
     bool waits =
         phase == CREW_QUEUED || (phase < CREW_QUEUED && crew_node_has(node, CREW_NODE_LISTED));
     return waits && (is_halted(node->host) || crew_is_stopped_link(node) ||

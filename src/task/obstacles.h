@@ -36,6 +36,7 @@ typedef struct crew_blocked {
     uint32_t woken;
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
     bool has_alternatives; /* it may be woken though its obstacle stays */
+    bool is_timed;
     crew_failure failure;
     /* If set, it finds more tasks that the wait needs, and returns how many. */
     size_t (*list_others)(crew_wait *wait, crew_node *others[CREW_MOST_OTHER_OBSTACLES]);
@@ -52,7 +53,8 @@ typedef struct crew_blocked {
     bool wants_thread, is_turned_away, is_in_cover;
     bool may_hide_a_knot; /* it holds up one that has many holders, and that its end may not wake */
     const crew_host *bottleneck;
-    crew_duration looks_again_at; /* it may be in a knot, if a thread has not come by then */
+    crew_duration spare_expected_until; /* see crew_offer_awaited_task */
+    crew_duration looks_again_at;       /* it may be in a knot, if a thread has not come by then */
     struct crew_blocked *next_candidate;
     struct crew_mark {
         uint64_t search;

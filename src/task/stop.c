@@ -117,6 +117,23 @@ void crew_mark_stopping(crew_host *host)
 {
     crew_happens_before(&host->stopping);
     crew_store(&host->stopping, true, relaxed); /* a run that listens takes the lock below */
+    crew_link left;
+    crew_list_init(&left);
+    crew_spin_lock(&host->blocked_runs_lock);
+    crew_list_splice(&left, &host->blocked_runs);
+    while (!crew_list_is_empty(&left)) {
+        crew_run *run = crew_container_of(left.next, crew_run, among_blocked);
+        crew_list_move_to_end(&host->blocked_runs, &run->among_blocked);
+        crew_word *signal = &run->signal;
+        crew_happens_before(signal);
+        bool is_parked = !(crew_load(signal, relaxed) & CREW_SIGNAL_HAS_WAKE) &&
+                         (crew_fetch_or(signal, CREW_SIGNAL_STOP, release) & CREW_SIGNAL_PARKED);
+        crew_spin_unlock(&host->blocked_runs_lock);
+        if (is_parked)
+            crew_os_unpark_all(signal);
+        crew_spin_lock(&host->blocked_runs_lock);
+    }
+    crew_spin_unlock(&host->blocked_runs_lock);
 }
 
 void crew_stop_all_runs(crew_host *host)

@@ -18,10 +18,18 @@ enum {
 /* Asks the current run of a locked, STARTED node to stop, and unlocks it. */
 void crew_stop_run_and_unlock(crew_node *node);
 
-/* The first asks every run of host to stop, now and from now on. The second then wakes those that
- * are blocked, and so may call the program. */
+/* The first asks every run of host to stop, now and from now on, and wakes those that only sleep.
+ * The second then calls the program: their wake functions and stop hooks. */
 void crew_mark_stopping(crew_host *host);
 void crew_stop_all_runs(crew_host *host);
+
+/* Whether a request to stop has yet to be passed on to it in full. */
+static inline bool crew_run_awaits_stop(const crew_run *run)
+{
+    uint32_t signal = crew_load(&run->signal, relaxed);
+    return (signal & (CREW_SIGNAL_STOP | CREW_SIGNAL_HAS_WAKE)) != CREW_SIGNAL_STOP ||
+           crew_load(&run->stop_hooks, relaxed);
+}
 
 /* Tells those of host's blocked runs whose workers have been marked: see crew_activity_is_marked.
  * Any other run reads the mark for itself, at the latest after taking the same lock to block. */

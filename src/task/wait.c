@@ -41,6 +41,7 @@ static crew_offer park_waiter(crew_wait *wait)
     crew_blocked blocked = {.host = wait->awaited_host,
                             .is_reluctant = wait->is_reluctant || is_timed,
                             .has_alternatives = wait->has_alternatives || is_timed,
+                            .is_timed = is_timed,
                             .failure = wait->failure};
     bool is_for_good = crew_wait_is_for_good(wait);
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))

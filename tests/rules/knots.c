@@ -130,6 +130,32 @@ TEST(nor_does_one_through_a_lane)
     tie_a_large_knot(1);
 }
 
+static crew_future *first_waiter;
+
+static void await_first_waiter(void *unused)
+{
+    (void)unused;
+    expect_ending(first_waiter, CREW_TASK_SUCCEEDED);
+}
+
+static void have_first_waiter_awaited(void *unused)
+{
+    run_on(other, await_first_waiter, unused);
+}
+
+TEST(and_no_wait_in_it_fails_whatever_the_tasks_wait_for)
+{
+    open_pool(crew_adaptive());
+    other = create_pool(crew_single());
+    first_waiter = start(other, TASK(.run = call_over, .arg = pool));
+    settle();
+    post_many(pool, 200, have_first_waiter_awaited, NULL);
+    open_gate(&busy);
+    expect_ending(first_waiter, CREW_TASK_SUCCEEDED);
+    expect_range(elapsed(), 0, SECOND);
+    close_both();
+}
+
 static gate third_task;
 
 TEST(nothing_unrelated_is_run_while_some_thread_may_yet_come_free)

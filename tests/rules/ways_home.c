@@ -686,3 +686,32 @@ TEST(two_such_calls_on_each_others_pools_do_not_time_out)
     await_count(&returns, 2);
     close_both();
 }
+
+static void invoke_in_vain(void *unused)
+{
+    (void)unused;
+    advance(SECOND);
+    expect(crew_invoke_all(away, TASK(.run = do_nothing), 1, SECOND, NULL) == CREW_TIMEOUT);
+    open_gate(&busy);
+}
+
+static void wait_at_the_gate(void *unused)
+{
+    (void)unused;
+    wait_at(&busy);
+}
+
+static void have_home_wait(void *unused)
+{
+    run_on(pool, wait_at_the_gate, unused);
+}
+
+TEST(but_a_task_with_no_timeout_is_not_run_on_top_of_one)
+{
+    open_both(100);
+    crew_future *caller = start(pool, TASK(.run = invoke_in_vain));
+    start(away, TASK(.run = have_home_wait));
+    expect_ending(caller, CREW_TASK_SUCCEEDED);
+    expect_time(elapsed(), 2 * SECOND);
+    close_both();
+}
