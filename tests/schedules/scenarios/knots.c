@@ -64,3 +64,59 @@ SCENARIO(journeys_between_pools)
     CHECK_OK(crew_destroy(second));
     finish_pool();
 }
+
+/* ---- An adaptive pool with more waiters than it replaces ---- */
+
+static crew_executor *narrow, *way_back;
+static bool has_called_back;
+
+static int calling_narrow(job *self)
+{
+    (void)self;
+    spread_news();
+    job *callee = new_job(NULL, (crew_task){0});
+    if (submit_with_future(narrow, callee) == CREW_OK)
+        await_future(callee);
+    return 0;
+}
+
+static int calling_back(job *self)
+{
+    (void)self;
+    spread_news();
+    AWAIT(count_running_jobs(pool) >= 5);
+    has_called_back = true;
+    spread_news();
+    job *callee = new_job(chance(4) ? dying : NULL, (crew_task){0});
+    if (submit_with_future(way_back, callee) == CREW_OK)
+        await_future(callee);
+    return 0;
+}
+
+SCENARIO(spares_against_pause_and_shutdown)
+{
+    crew_config config = steady_config(1);
+    CHECK_OK(crew_create(&config, &narrow));
+    config = config_for_threads(8);
+    config.growth = CREW_GROW_FIRST;
+    config.parallelism = 1;
+    create_pool(config);
+    way_back = pool;
+    if (chance(2))
+        CHECK_OK(crew_lane_create(pool, 1, &way_back));
+    job *first = launch(narrow, calling_back, (crew_task){0});
+    AWAIT(first->running);
+    for (int i = 0; i < 7; i++)
+        launch(pool, calling_narrow, (crew_task){.priority = CREW_PRIORITY_HIGH});
+    AWAIT(has_called_back);
+    linger();
+    if (chance(2))
+        pause_for_a_moment(pool);
+    if (chance(3))
+        CHECK_OK(crew_shutdown_now(pool));
+    await_future(first);
+    if (way_back != pool)
+        CHECK_OK(crew_destroy(way_back));
+    finish_pool();
+    CHECK_OK(crew_destroy(narrow));
+}
