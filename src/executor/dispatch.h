@@ -48,18 +48,19 @@ CREW_IN_LINE void crew_dispatch(crew_submission *submission, crew_route route)
         crew_capture_and_dispatch(submission, route);
         return;
     }
-    if (node)
+    crew_assert(node || route == CREW_TO_QUEUE);
+    if (node) {
         crew_happens_before(node);
-    if (node && route == CREW_TO_QUEUE)
-        crew_mark_queued(node, submission->is_sampled, crew_due_time_of(submission));
-    if (node && submission->task->group && !crew_group_join(node))
-        route = CREW_TO_CANCEL;
-    if (crew_unlikely(route != CREW_TO_QUEUE)) {
-        crew_dispatch_unqueued(submission, route);
-        return;
-    }
-    if (node)
+        if (route == CREW_TO_QUEUE)
+            crew_mark_queued(node, submission->is_sampled, crew_due_time_of(submission));
+        if (submission->task->group && !crew_group_join(node))
+            route = CREW_TO_CANCEL;
+        if (crew_unlikely(route != CREW_TO_QUEUE)) {
+            crew_dispatch_unqueued(submission, route);
+            return;
+        }
         crew_node_unlock(node);
+    }
     if (submission->push.must_wake)
         crew_wake_and_release(executor);
 }
