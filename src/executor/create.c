@@ -35,7 +35,10 @@ static crew_duration when_host_is_used_up(crew_host *host, size_t threads, size_
     crew_mutex_lock(&executor->mutex);
     const crew_kind *kind = executor->kind;
     size_t most = kind->most_threads ? kind->most_threads(executor) : 1;
-    crew_duration time = threads >= most || places >= executor->bound.hard_limit ? 0
+    bool lacks_room =
+        places >= executor->bound.hard_limit ||
+        (places > 0 && kind->is_slow_to_grow && kind->is_slow_to_grow(executor, threads));
+    crew_duration time = threads >= most || lacks_room ? 0
                          : kind->expects_thread_until
                              ? kind->expects_thread_until(executor, threads)
                              : CREW_FOREVER;

@@ -103,6 +103,8 @@ typedef struct crew_kind {
     void (*count_threads)(crew_executor *executor, crew_stats *stats);
     /* How many threads can be running its tasks as things stand. NULL means one. */
     size_t (*most_threads)(crew_executor *executor);
+    /* Whether a full executor with so many parked threads would be long in making room. */
+    bool (*is_slow_to_grow)(crew_executor *executor, size_t threads);
     /* If only so many come, how long it is worth waiting for another. NULL means for ever. */
     crew_duration (*expects_thread_until)(crew_executor *executor, size_t threads);
     bool (*admits_helper)(crew_executor *executor, bool needs_work); /* see crew_host_ops */

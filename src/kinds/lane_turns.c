@@ -375,6 +375,11 @@ bool crew_lane_admits_helper(crew_executor *executor, bool needs_work)
     return admits;
 }
 
+static bool is_held_by_pause(const lane_help *help)
+{
+    return help->wait->heeds_pause && (crew_flags(crew_head_of(help->lane)) & CREW_HOLDS_TASKS);
+}
+
 /* Takes a turn in the outermost lane that lies between this thread and the one to help. */
 static void enter_next_lane(void *arg)
 {
@@ -384,7 +389,7 @@ static void enter_next_lane(void *arg)
         executor = crew_parent_of(executor);
     crew_lane *lane = crew_lane_of(executor);
     crew_mutex_lock(&executor->mutex);
-    if (!crew_lane_admits_helper(executor, executor == help->lane)) {
+    if (is_held_by_pause(help) || !crew_lane_admits_helper(executor, executor == help->lane)) {
         crew_mutex_unlock(&executor->mutex);
         return;
     }
@@ -415,9 +420,10 @@ static void run_helping_turn(void *arg)
     } else if (help->awaited && !help->keeps_order) {
         run_only_the_awaited(help);
     } else {
-        while (help->awaited
-                   ? crew_node_phase(help->awaited) == CREW_QUEUED && step_towards_awaited(self)
-                   : step_within_rate(self)) {
+        while (!is_held_by_pause(help) &&
+               (help->awaited
+                    ? crew_node_phase(help->awaited) == CREW_QUEUED && step_towards_awaited(self)
+                    : step_within_rate(self))) {
         }
         help->has_helped = self->until_token == 0;
         if (!help->has_helped)

@@ -50,6 +50,13 @@ static size_t most_pool_threads(crew_executor *executor)
     return has_spare ? SIZE_MAX : crew_min(pool->threads, pool->config.max_threads);
 }
 
+/* An adaptive pool adds threads for waiters ever more slowly, and each frees only one place. */
+static bool is_pool_slow_to_grow(crew_executor *executor, size_t threads)
+{
+    const crew_pool *pool = crew_pool_of(executor);
+    return threads >= crew_awake_threads(pool) && threads >= crew_awake_limit(pool);
+}
+
 static void join_pool(crew_executor *executor)
 {
     crew_pool *pool = crew_pool_of(executor);
@@ -78,6 +85,7 @@ const crew_kind crew_pool_kind = {
     .on_state_change = follow_pool_state,
     .count_threads = count_pool_threads,
     .most_threads = most_pool_threads,
+    .is_slow_to_grow = is_pool_slow_to_grow,
     .join = join_pool,
     .dispose = dispose_of_pool,
 };

@@ -26,6 +26,7 @@ bool crew_pool_send_spare(crew_pool *pool)
         crew_mutex_lock(&executor->mutex);
         if (!offer.node && !offer.lane)
             return false;
+        offer.is_for_spare = true;
         pool->spares_offer = offer;
     }
     crew_store(&pool->limit_with_spare, crew_awake_threads(pool) + 1, relaxed);

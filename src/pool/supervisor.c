@@ -64,8 +64,13 @@ static void supervise(void *arg)
             next = 0;
         }
         crew_pool_refresh(pool);
+        /* A worker that went to sleep at the limit may have left a submitter in a knot. */
+        bool may_be_knotted =
+            executor->bound.waiter_count > 0 && pool->declared.waiting >= crew_awake_threads(pool);
         crew_mutex_unlock(&executor->mutex);
         crew_wake_if_needed(executor);
+        if (may_be_knotted)
+            crew_look_for_knot_in(&executor->host);
         crew_mutex_lock(&executor->mutex);
     }
     crew_mutex_unlock(&executor->mutex);

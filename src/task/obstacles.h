@@ -22,7 +22,8 @@ typedef struct crew_offer {
     crew_phase phase; /* the one in which the node waits */
     crew_host *lane;  /* retained, or NULL; for a wait that needs all its tasks */
     bool is_cover;
-    bool is_to_empty; /* the lane has been shut down, and its tasks are to be cancelled */
+    bool is_for_spare; /* its taker is in no task, so a pause holds it back */
+    bool is_to_empty;  /* the lane has been shut down, and its tasks are to be cancelled */
 } crew_offer;
 
 typedef struct crew_blocked {

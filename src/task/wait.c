@@ -207,7 +207,7 @@ void crew_take_offer(crew_offer offer)
         return;
     crew_innermost_scope->outermost->covers += offer.is_cover;
     offer_wait self = {
-        {&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true,
+        {&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true, .heeds_pause = offer.is_for_spare,
          .parking = {.cause = offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, .object = offer.node}},
         .offer = offer};
     crew_wait_for(&self.wait);

@@ -36,6 +36,7 @@ struct crew_wait {
     crew_duration deadline;
     bool helps;
     bool outlasts_tasks;     /* even after its deadline it awaits those that are running */
+    bool heeds_pause;        /* of the executor that its thread serves */
     crew_failure failure;    /* if it may fail, is_over heeds needs_itself */
     bool is_reluctant;       /* it leaves a task to a free thread if there is one */
     crew_parking parking;    /* its cause and object */

@@ -156,6 +156,63 @@ TEST(and_no_wait_in_it_fails_whatever_the_tasks_wait_for)
     close_both();
 }
 
+static void post_three_hundred(void *unused)
+{
+    (void)unused;
+    wait_at(&busy);
+    post_many(pool, 300, count_up, &served);
+}
+
+TEST(a_submit_in_such_a_knot_passes_the_bound)
+{
+    crew_config config = crew_adaptive();
+    config.max_threads = 1000;
+    config.queue_capacity = 300;
+    open_pool(config);
+    other = create_pool(crew_single());
+    first_waiter = start(other, TASK(.run = post_three_hundred));
+    post_many(pool, 1300, await_first_waiter, NULL);
+    open_gate(&busy);
+    await_count(&served, 300);
+    expect_range(elapsed(), 0, SECOND);
+    close_both();
+}
+
+static void count_slowly(void *unused)
+{
+    (void)unused;
+    count_up(&served);
+    advance(MS);
+}
+
+static void await_last_in_lane(void *lane)
+{
+    post_many(lane, 100, count_slowly, NULL);
+    run_on(lane, do_nothing, NULL);
+}
+
+TEST(a_spare_starts_no_task_of_a_lane_once_its_pool_is_paused)
+{
+    crew_promise *promise;
+    open_pool(crew_adaptive());
+    other = create_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    first_waiter = future_of_new_promise(&promise);
+    const crew_task urgent = {.run = await_first_waiter, .priority = CREW_PRIORITY_HIGH};
+    for (int i = 0; i < 1000; i++)
+        expect_ok(crew_submit(pool, &urgent, NULL));
+    start(other, TASK(.run = await_last_in_lane, .arg = lane));
+    await_count(&served, 10);
+    expect_ok(crew_pause(pool));
+    advance(SECOND);
+    expect_range(served, 10, 11);
+    crew_promise_complete(promise, 0, NULL);
+    expect_ok(crew_resume(pool));
+    expect_ok(crew_destroy(other));
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}
+
 static gate third_task;
 
 TEST(nothing_unrelated_is_run_while_some_thread_may_yet_come_free)
