@@ -21,6 +21,7 @@ bool crew_pool_send_spare(crew_pool *pool)
 {
     crew_executor *executor = &pool->executor;
     if (crew_load(&pool->limit_with_spare, relaxed) == 0) {
+        crew_pool_refresh(pool); /* the controller has just moved the limit */
         crew_mutex_unlock(&executor->mutex);
         crew_offer offer = crew_offer_awaited_task(&executor->host);
         crew_mutex_lock(&executor->mutex);
