@@ -8,6 +8,7 @@
 #include "os/deadline.h"
 #include "os/sized.h"
 #include "task/alarm.h"
+#include "task/end.h"
 #include "task/stack.h"
 
 typedef struct invoked_task {
@@ -56,21 +57,26 @@ crew_node *crew_invoked_task(const crew_wait *call, size_t index)
 
 typedef struct tasks_to_cancel {
     const invoked_task *invoked;
-    size_t count;
+    size_t to_stop, to_end;
 } tasks_to_cancel;
 
-/* The last are cancelled first, so that a thread freed by a cancel finds no other to start. This is
+/* The last are stopped first, so that a thread freed by a cancel finds no other to start. This is
  * also the rescue if a callback ends the thread. */
 static void cancel_remaining_tasks(void *arg)
 {
     tasks_to_cancel *left = arg;
-    while (left->count > 0)
-        crew_future_cancel(left->invoked[--left->count].future);
+    while (left->to_stop > 0) {
+        crew_node *node = left->invoked[--left->to_stop].future;
+        crew_node_lock(node);
+        crew_begin_cancel_locked(node);
+    }
+    while (left->to_end > 0)
+        crew_future_cancel(left->invoked[--left->to_end].future);
 }
 
 static void cancel_invoked_tasks(const invocation *call, size_t count)
 {
-    tasks_to_cancel left = {call->invoked, count};
+    tasks_to_cancel left = {call->invoked, count, count};
     crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, &left);
 }
 

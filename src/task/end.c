@@ -355,16 +355,20 @@ void crew_end(crew_node *node, crew_outcome outcome)
         end_without_run(node, outcome);
 }
 
-bool crew_cancel_locked(crew_node *node)
+void crew_begin_cancel_locked(crew_node *node)
 {
     crew_phase phase = crew_node_phase(node);
-    if (phase < CREW_STARTED) {
-        crew_end_cancelled(node, CREW_OK);
-    } else if (phase == CREW_STARTED) {
+    if (phase > CREW_PENDING && phase <= CREW_STARTED)
         crew_node_change(node, 0, CREW_NODE_STOP);
-        crew_stop_run_and_unlock(node);
-    } else {
-        crew_node_unlock(node);
-    }
-    return phase < CREW_STARTED;
+    (phase == CREW_STARTED ? crew_stop_run_and_unlock : crew_node_unlock)(node);
+}
+
+bool crew_cancel_locked(crew_node *node)
+{
+    bool is_waiting = crew_node_phase(node) < CREW_STARTED;
+    if (is_waiting)
+        crew_end_cancelled(node, CREW_OK);
+    else
+        crew_begin_cancel_locked(node);
+    return is_waiting;
 }

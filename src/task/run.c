@@ -80,7 +80,7 @@ static inline bool is_in_cancelled_group(const crew_node *node)
 /* Takes a locked node that is waiting, and unlocks it. Returns false if it ended instead. */
 static inline bool start_run(crew_run *run, crew_node *node)
 {
-    if (is_in_cancelled_group(node)) {
+    if (crew_node_has(node, CREW_NODE_STOP) || is_in_cancelled_group(node)) {
         crew_end_cancelled(node, CREW_OK);
         return false;
     }

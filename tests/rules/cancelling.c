@@ -126,3 +126,24 @@ TEST(a_waiter_does_not_help_members_during_the_cancel)
     expect_no_member_to_have_run();
     close_pool();
 }
+
+static void await_the_end_of(void *other, const crew_outcome *outcome)
+{
+    (void)outcome;
+    await_count(&((probe *)other)->ends, 1);
+}
+
+TEST(the_done_of_a_waiting_member_may_block_until_a_later_running_one_has_stopped)
+{
+    probe running = {.sleep = CREW_HOUR};
+    open_group(2);
+    start(pool, TASK(.run = do_nothing, .done = await_the_end_of, .arg = &running, .group = group,
+                     .delay = CREW_HOUR));
+    start(pool, PROBE(&running, .group = group));
+    settle();
+    crew_group_cancel(group);
+    expect_ended(&running, CREW_TASK_CANCELLED, 1);
+    expect_time(elapsed(), 0);
+    crew_group_release(group);
+    close_pool();
+}

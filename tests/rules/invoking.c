@@ -165,3 +165,42 @@ TEST(a_lone_caller_looks_at_each_result_before_it_runs_another_task)
 {
     call_from_tasks(1, 1, ask_with_the_quick_part_first, NULL);
 }
+
+static latch sleepers_stopped;
+
+static int sleep_until_stopped(void *unused)
+{
+    (void)unused;
+    expect_status(crew_sleep(CREW_HOUR), CREW_INTERRUPTED);
+    count_up(&sleepers_stopped);
+    return 1;
+}
+
+static void await_the_sleeper(void *unused, const crew_outcome *outcome)
+{
+    (void)unused;
+    expect_range(outcome->ending, CREW_TASK_CANCELLED, CREW_TASK_CANCELLED);
+    await_count(&sleepers_stopped, 1);
+}
+
+static void take_a_moment(void *unused)
+{
+    (void)unused;
+    advance(MS);
+}
+
+TEST(the_done_of_a_waiting_task_may_block_until_a_running_one_has_stopped)
+{
+    open_pool(crew_fixed(2));
+    crew_task tasks[] = {{.call = sleep_until_stopped},
+                         {.run = take_a_moment},
+                         {.run = do_nothing, .done = await_the_sleeper, .delay = CREW_HOUR}};
+    if (kind_of_call() == ALL)
+        expect_status(crew_invoke_all(pool, tasks, PARTS, TIMEOUT, NULL), CREW_TIMEOUT);
+    else if (kind_of_call() == ANY)
+        expect_ok(crew_invoke_any(pool, tasks, PARTS, CREW_FOREVER, NULL, NULL));
+    else
+        expect_ok(crew_invoke_each(pool, tasks, PARTS, CREW_FOREVER, go_on_until_a_success, NULL));
+    expect_time(elapsed(), kind_of_call() == ALL ? TIMEOUT : MS);
+    close_pool();
+}
