@@ -155,17 +155,12 @@ static unsigned follow_sample(unsigned estimate, unsigned sample)
     return sample == 0 || sample >= estimate ? sample : estimate - (estimate - sample + 7) / 8;
 }
 
-static unsigned count_blocked(const crew_observation *sight)
-{
-    return sight->declared.in_io + sight->seen.in_io + waiters_in(sight);
-}
-
 /* A worker that blocks leaves its CPU idle until it is noticed, and then until the kernel moves its
  * replacement there. So while that keeps happening, some more are awake for the kernel to switch
  * to. There are fewer than have blocked lately, so a single block brings none. */
 static unsigned choose_headroom(crew_controller *controller, const crew_observation *sight)
 {
-    unsigned blocked = count_blocked(sight);
+    unsigned blocked = crew_count_blocked(sight);
     crew_duration memory = blocked > 0 ? CHURN_MEMORY : CHURN_MEMORY / 4;
     crew_duration age = crew_min(sight->now - controller->last_look, memory);
     unsigned most = sight->parallelism + 6 + blocked / 2;
@@ -182,7 +177,7 @@ static crew_duration choose_interval(const crew_controller *controller,
                                      const crew_observation *sight, bool has_raised_limit)
 {
     unsigned limit = crew_controller_limit(controller, sight->parallelism, sight->declared);
-    unsigned runnable = sight->awake - crew_min(count_blocked(sight), sight->awake);
+    unsigned runnable = sight->awake - crew_min(crew_count_blocked(sight), sight->awake);
     if (!sight->has_backlog)
         return USUAL_INTERVAL;
     if (!sight->can_grow)
@@ -218,7 +213,7 @@ crew_duration crew_controller_observe(crew_controller *controller, const crew_ob
         controller->last_backlog = sight->now;
     if (sight->ended > 0 || !sight->has_backlog || !controller->is_active)
         controller->last_progress = sight->now;
-    if (count_blocked(sight) > 0 || !controller->is_active)
+    if (crew_count_blocked(sight) > 0 || !controller->is_active)
         controller->last_blocked = sight->now;
 
     break_stall(controller, sight);

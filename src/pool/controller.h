@@ -36,6 +36,12 @@ typedef struct crew_observation {
     unsigned silent;   /* see CREW_SILENCE */
 } crew_observation;
 
+static inline unsigned crew_count_blocked(const crew_observation *sight)
+{
+    return sight->declared.in_io + sight->declared.waiting + sight->seen.in_io +
+           sight->seen.waiting;
+}
+
 typedef enum crew_trial { CREW_NO_TRIAL, CREW_TRYING_MORE, CREW_TRYING_FEWER } crew_trial;
 
 /* Throughput is measured in periods, each of which begins while the allowance holds tasks back. */

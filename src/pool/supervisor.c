@@ -15,9 +15,8 @@
 /* Whether CPUs are idle only because workers that wait for other threads are not replaced. */
 static bool is_held_up_by_waiters(const crew_pool *pool, const crew_observation *sight)
 {
-    unsigned blocked =
-        sight->declared.in_io + sight->declared.waiting + sight->seen.in_io + sight->seen.waiting;
-    return sight->has_backlog && sight->can_grow && sight->awake < blocked + sight->parallelism &&
+    return sight->has_backlog && sight->can_grow &&
+           sight->awake < crew_count_blocked(sight) + sight->parallelism &&
            sight->awake >=
                crew_controller_limit(&pool->controller, sight->parallelism, sight->declared);
 }
@@ -32,7 +31,8 @@ static crew_duration observe_pool(crew_pool *pool, crew_duration *hurries_until)
     sight.has_backlog =
         crew_sees_work(executor) && (sight.ended > 0 || crew_count_slots(executor) > 0);
     sight.awake = crew_awake_threads(pool);
-    sight.can_grow = sight.awake < pool->config.max_threads;
+    bool lacks_threads = pool->failures_in_a_row > 0 || (crew_flags(executor) & CREW_LACKS_THREADS);
+    sight.can_grow = sight.awake < (lacks_threads ? pool->threads : pool->config.max_threads);
     sight.declared = pool->declared;
     crew_duration interval = crew_controller_observe(&pool->controller, &sight);
     if (is_held_up_by_waiters(pool, &sight) && crew_pool_send_spare(pool))

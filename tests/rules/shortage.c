@@ -181,6 +181,31 @@ TEST(a_pool_tries_again_when_it_was_the_thread_start_hook_that_failed)
     close_pool();
 }
 
+static void block_at_the_gate(void *barrier)
+{
+    crew_blocking_begin();
+    wait_at(barrier);
+    crew_blocking_end();
+}
+
+TEST(an_adaptive_pool_spaces_out_its_tries_too)
+{
+    crew_config config = crew_adaptive();
+    config.core_threads = config.parallelism = 1;
+    config.hooks.thread_start = start_unless_failing;
+    open_pool(config);
+    expect_ok(crew_post(pool, block_at_the_gate, &busy));
+    await_count(&busy.arrived, 1);
+    fail_from(&hook_calls, 1);
+    expect_ok(crew_post(pool, wait_at, &busy));
+    advance(SECOND);
+    unsigned calls_before = hook_calls.calls;
+    advance(SECOND);
+    expect_range(hook_calls.calls - calls_before, 20, 200);
+    expect_recovery(&hook_calls, 2);
+    close_pool();
+}
+
 TEST(a_pool_stops_trying_once_no_task_waits)
 {
     open_pool(crew_fixed(2));
