@@ -33,15 +33,9 @@ static crew_duration when_host_is_used_up(crew_host *host, size_t threads, size_
 {
     crew_executor *executor = crew_executor_of(host);
     crew_mutex_lock(&executor->mutex);
-    const crew_kind *kind = executor->kind;
-    size_t most = kind->most_threads ? kind->most_threads(executor) : 1;
-    bool lacks_room =
-        places >= executor->bound.hard_limit ||
-        (places > 0 && kind->is_slow_to_grow && kind->is_slow_to_grow(executor, threads));
-    crew_duration time = threads >= most || lacks_room ? 0
-                         : kind->expects_thread_until
-                             ? kind->expects_thread_until(executor, threads)
-                             : CREW_FOREVER;
+    crew_duration time = places < executor->bound.hard_limit && executor->kind->used_up_at
+                             ? executor->kind->used_up_at(executor, threads, places > 0)
+                             : 0;
     crew_mutex_unlock(&executor->mutex);
     return time;
 }

@@ -101,12 +101,8 @@ typedef struct crew_kind {
     /* The state, the pause or CREW_FINISHING has changed. */
     void (*on_state_change)(crew_executor *executor);
     void (*count_threads)(crew_executor *executor, crew_stats *stats);
-    /* How many threads can be running its tasks as things stand. NULL means one. */
-    size_t (*most_threads)(crew_executor *executor);
-    /* Whether a full executor with so many parked threads would be long in making room. */
-    bool (*is_slow_to_grow)(crew_executor *executor, size_t threads);
-    /* If only so many come, how long it is worth waiting for another. NULL means for ever. */
-    crew_duration (*expects_thread_until)(crew_executor *executor, size_t threads);
+    /* As in crew_host_ops, with room to spare. NULL is for a kind that has one thread. */
+    crew_duration (*used_up_at)(crew_executor *executor, size_t threads, bool wants_room);
     bool (*admits_helper)(crew_executor *executor, bool needs_work); /* see crew_host_ops */
     void (*add_turns)(const crew_executor *executor, crew_turn_counts *turns);
 
@@ -145,7 +141,7 @@ typedef struct crew_bound {
 typedef struct crew_life {
     crew_state state;
     bool is_terminating; /* the terminated hook has been called */
-    bool has_no_runner;  /* nobody will run what is queued; kept by the kind, as is the next */
+    bool has_no_runner;  /* nobody will run what is queued; kept by the kind */
     bool must_judge_chains;
     uint8_t judges;     /* searches for hanging chains that are under way */
     unsigned occupants; /* threads that termination waits for */

@@ -39,17 +39,15 @@ static void decline_request(crew_turns *turns)
     crew_call_and_release(crew_give_up_for_lack_of_threads, executor);
 }
 
-static size_t most_custom_threads(crew_executor *executor)
+static crew_duration when_custom_is_used_up(crew_executor *executor, size_t threads,
+                                            bool wants_room)
 {
-    const custom_executor *custom = (custom_executor *)executor;
-    return custom->is_at_its_limit ? custom->turns.running : SIZE_MAX;
-}
-
-static crew_duration expect_custom_thread(crew_executor *executor, size_t threads)
-{
+    (void)wants_room;
     custom_executor *custom = (custom_executor *)executor;
     if (threads < custom->turns.running)
         return CREW_FOREVER;
+    if (custom->is_at_its_limit)
+        return 0;
     custom->is_overdue = !custom->turns.is_requested;
     if (custom->is_overdue)
         return CREW_FOREVER;
@@ -97,8 +95,7 @@ static void request_custom_turn(crew_executor *executor)
 
 static const crew_kind custom_kind = {.wake = request_custom_turn,
                                       .on_state_change = crew_turns_refresh,
-                                      .most_threads = most_custom_threads,
-                                      .expects_thread_until = expect_custom_thread};
+                                      .used_up_at = when_custom_is_used_up};
 
 crew_status crew_custom_create_sized(const crew_custom_config *config, size_t size,
                                      crew_executor **executor)

@@ -47,6 +47,12 @@ static void dispose_of_lane(crew_executor *executor)
     crew_os_free(executor->totals);
 }
 
+static crew_duration when_lane_is_used_up(crew_executor *executor, size_t threads, bool wants_room)
+{
+    (void)wants_room;
+    return threads < crew_turns_of(executor)->limit ? CREW_FOREVER : 0;
+}
+
 static void add_lane_turns(const crew_executor *executor, crew_turn_counts *counts)
 {
     const crew_turns *turns = &crew_lane_of(executor)->turns;
@@ -61,7 +67,7 @@ static const crew_kind lane_kind = {
     .take_whole_turn = crew_take_whole_turn,
     .on_state_change = crew_turns_refresh,
     .admits_helper = crew_lane_admits_helper,
-    .most_threads = crew_turns_limit,
+    .used_up_at = when_lane_is_used_up,
     .add_turns = add_lane_turns,
     .join = crew_depart,
     .dispose = dispose_of_lane,

@@ -28,11 +28,6 @@ void crew_turns_set_limit(crew_turns *turns, unsigned limit)
         turns->needs_extra_turn = has_batch_and_no_room(turns);
 }
 
-size_t crew_turns_limit(crew_executor *executor)
-{
-    return crew_turns_of(executor)->limit;
-}
-
 void crew_turns_note_request(crew_turns *turns)
 {
     crew_assert(!turns->is_requested);

@@ -42,7 +42,6 @@ static inline crew_turns *crew_turns_of(crew_executor *executor)
 /* These need the mutex. The first two are for crew_kind. After a request has been dropped, its
  * reference must be released. */
 void crew_turns_refresh(crew_executor *executor);
-size_t crew_turns_limit(crew_executor *executor);
 void crew_turns_set_limit(crew_turns *turns, unsigned limit); /* refresh afterwards */
 void crew_turns_note_request(crew_turns *turns);
 void crew_turns_drop_request(crew_turns *turns);

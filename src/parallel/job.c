@@ -258,7 +258,7 @@ static void park_owner(crew_job *job, crew_parking *parking, uint32_t state)
     crew_park_for(parking, &job->state, state, crew_list_blocked(&blocked));
     crew_unlist_blocked(&blocked);
     crew_fetch_and(&job->state, ~(uint32_t)CREW_JOB_WOKEN, relaxed);
-    if (blocked.offer.node || blocked.offer.lane)
+    if (!crew_offer_is_empty(blocked.offer))
         (crew_innermost_scope->is_dying ? pass_offer_to_stand_in : crew_take_offer)(blocked.offer);
 }
 

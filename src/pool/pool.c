@@ -42,19 +42,17 @@ static void count_pool_threads(crew_executor *executor, crew_stats *stats)
     stats->thread_failures = pool->thread_failures;
 }
 
-static size_t most_pool_threads(crew_executor *executor)
+/* An adaptive pool adds threads for waiters ever more slowly, and each frees only one place. So for
+ * a submit that wants room, one at its limit counts as used up. */
+static crew_duration when_pool_is_used_up(crew_executor *executor, size_t threads, bool wants_room)
 {
     const crew_pool *pool = crew_pool_of(executor);
+    if (wants_room && threads >= crew_awake_threads(pool) && threads >= crew_awake_limit(pool))
+        return 0;
     bool is_wakeable = !(crew_load(&executor->idle_state, seq_cst) & CREW_NOBODY_TO_WAKE);
     bool has_spare = is_wakeable || (crew_flags(executor) & CREW_WITHHOLDS);
-    return has_spare ? SIZE_MAX : crew_min(pool->threads, pool->config.max_threads);
-}
-
-/* An adaptive pool adds threads for waiters ever more slowly, and each frees only one place. */
-static bool is_pool_slow_to_grow(crew_executor *executor, size_t threads)
-{
-    const crew_pool *pool = crew_pool_of(executor);
-    return threads >= crew_awake_threads(pool) && threads >= crew_awake_limit(pool);
+    return has_spare || threads < crew_min(pool->threads, pool->config.max_threads) ? CREW_FOREVER
+                                                                                    : 0;
 }
 
 static void join_pool(crew_executor *executor)
@@ -84,8 +82,7 @@ const crew_kind crew_pool_kind = {
     .grow = crew_pool_grow,
     .on_state_change = follow_pool_state,
     .count_threads = count_pool_threads,
-    .most_threads = most_pool_threads,
-    .is_slow_to_grow = is_pool_slow_to_grow,
+    .used_up_at = when_pool_is_used_up,
     .join = join_pool,
     .dispose = dispose_of_pool,
 };

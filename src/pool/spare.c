@@ -25,7 +25,7 @@ bool crew_pool_send_spare(crew_pool *pool)
         crew_mutex_unlock(&executor->mutex);
         crew_offer offer = crew_offer_awaited_task(&executor->host);
         crew_mutex_lock(&executor->mutex);
-        if (!offer.node && !offer.lane)
+        if (crew_offer_is_empty(offer))
             return false;
         offer.is_for_spare = true;
         pool->spares_offer = offer;
@@ -64,7 +64,7 @@ void crew_work_as_spare(crew_worker *worker)
     crew_offer offer =
         crew_flags(executor) & CREW_HOLDS_TASKS ? (crew_offer){0} : remove_spares_offer(pool);
     crew_mutex_unlock(&executor->mutex);
-    if (!offer.node && !offer.lane)
+    if (crew_offer_is_empty(offer))
         return;
     crew_os_guard_call(stop_searching, &worker->runner, drop_offer, &offer);
     crew_activity_begin_run(worker->runner.activity);

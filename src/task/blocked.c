@@ -109,10 +109,19 @@ static crew_offer make_offer(const crew_blocked *waiter, bool is_cover)
 static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is_cover)
 {
     helper->offer = make_offer(waiter, is_cover);
-    bool is_made = helper->offer.node || helper->offer.lane;
+    bool is_made = !crew_offer_is_empty(helper->offer);
     if (is_made)
         wake_blocked_thread(helper);
     return is_made;
+}
+
+/* Whether each lane from the waiter's wanted host up to `served` would let a helper in. */
+static bool is_way_open(const crew_blocked *waiter, crew_host *host, const crew_host *served)
+{
+    const crew_host *whole = waiter->obstacle == CREW_BEHIND_HOST ? host : NULL;
+    while (host != served && host->ops->admits_helper(host, host == whole))
+        host = host->parent;
+    return host == served;
 }
 
 /* Whether the helper is past a limit that keeps the waiter from running its task itself, and every
@@ -120,16 +129,14 @@ static bool offer_task(const crew_blocked *waiter, crew_blocked *helper, bool is
  * and the knot would never be seen whole. */
 static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, crew_host *host)
 {
-    const crew_host *whole = waiter->obstacle == CREW_BEHIND_HOST ? host : NULL;
-    const crew_host *served = whole ? whole->parent : host;
+    const crew_host *served = waiter->obstacle == CREW_BEHIND_HOST ? host->parent : host;
     while (served && !crew_scope_serves(helper->scope, served))
         served = crew_scope_serves(waiter->scope, served) ? NULL : served->parent;
     if (!served || crew_scope_serves(waiter->scope, served))
         return false;
-    while (host != served && host->ops->admits_helper(host, host == whole))
-        host = host->parent;
-    waiter->is_turned_away |= host != served;
-    return host == served;
+    bool is_open = is_way_open(waiter, host, served);
+    waiter->is_turned_away |= !is_open;
+    return is_open;
 }
 
 /* The threads that could run the waiter's task, linked by `next_candidate`. */
@@ -472,12 +479,9 @@ void crew_wake_blocked(crew_blocked_threads which)
 static bool is_open_to_thread_of(const crew_host *served, const crew_blocked *waiter)
 {
     crew_host *host = hold_wanted_host(waiter);
-    const crew_host *whole = waiter->obstacle == CREW_BEHIND_HOST ? host : NULL;
-    while (host && host->family == served->family && host != served &&
-           host->ops->admits_helper(host, host == whole))
-        host = host->parent;
+    bool is_open = host && host->family == served->family && is_way_open(waiter, host, served);
     let_go_of_wanted_host(waiter);
-    return host == served;
+    return is_open;
 }
 
 crew_offer crew_offer_awaited_task(const crew_host *host)

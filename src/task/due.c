@@ -87,6 +87,26 @@ void crew_end_if_condemned(crew_node *node)
         end_condemned(node);
 }
 
+typedef struct pending_visit {
+    crew_host *host;
+    crew_visitor *visit;
+    unsigned next_list;
+} pending_visit;
+
+/* Also the rescue if a callback ends the thread. */
+static void visit_remaining_lists(void *arg)
+{
+    for (pending_visit *self = arg; self->next_list <= self->host->timer_list_count;) {
+        crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
+        crew_visit_nodes(&list->lock, &list->nodes, self->visit, NULL);
+    }
+}
+
+static void visit_pending_tasks(crew_host *host, crew_visitor *visit)
+{
+    crew_os_guard(visit_remaining_lists, visit_remaining_lists, &(pending_visit){host, visit, 0});
+}
+
 static void announce_if_condemned(void *unused, crew_node *node)
 {
     (void)unused;
@@ -96,10 +116,7 @@ static void announce_if_condemned(void *unused, crew_node *node)
 
 void crew_announce_condemned(crew_host *host)
 {
-    for (unsigned number = 0; number <= host->timer_list_count; number++) {
-        crew_pending_list *list = crew_pending_list_at(host, number);
-        crew_visit_nodes(&list->lock, &list->nodes, announce_if_condemned, NULL);
-    }
+    visit_pending_tasks(host, announce_if_condemned);
 }
 
 /* A series that is running is checked later, by crew_schedule_next_run. */
@@ -110,24 +127,9 @@ static void enforce_rules_on(void *unused, crew_node *node)
     (ends ? end_condemned : crew_node_unlock)(node);
 }
 
-typedef struct enforcement {
-    crew_host *host;
-    unsigned next_list;
-} enforcement;
-
-/* Also the rescue if a callback ends the thread. */
-static void enforce_in_remaining_lists(void *arg)
-{
-    for (enforcement *self = arg; self->next_list <= self->host->timer_list_count;) {
-        crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
-        crew_visit_nodes(&list->lock, &list->nodes, enforce_rules_on, NULL);
-    }
-}
-
 void crew_enforce_pending_rules(crew_host *host)
 {
-    enforcement self = {host, 0};
-    crew_os_guard(enforce_in_remaining_lists, enforce_in_remaining_lists, &self);
+    visit_pending_tasks(host, enforce_rules_on);
 }
 
 /* Its owner may reuse or free the alarm as soon as it is unlocked. */

@@ -26,6 +26,11 @@ typedef struct crew_offer {
     bool is_to_empty;  /* the lane has been shut down, and its tasks are to be cancelled */
 } crew_offer;
 
+static inline bool crew_offer_is_empty(crew_offer offer)
+{
+    return !offer.node && !offer.lane;
+}
+
 typedef struct crew_blocked {
     /* Set by the caller, who zeroes the rest. The thread is woken by setting `woken` in *word. */
     crew_obstacle obstacle;

@@ -203,7 +203,7 @@ void crew_take_offer(crew_offer offer)
 {
     static const crew_wait_ops ops = {is_offer_spent, need_the_offer, leave_it_to_the_watch,
                                       finish_with_the_offer, false};
-    if (!offer.node && !offer.lane)
+    if (crew_offer_is_empty(offer))
         return;
     crew_innermost_scope->outermost->covers += offer.is_cover;
     offer_wait self = {
