@@ -18,6 +18,7 @@ typedef struct executor_wait {
     /* How far it has come in naming the continuations that it needs. */
     uint64_t known_continuations;
     crew_executor *current; /* retained, or NULL between passes */
+    unsigned list_number;
     crew_cursor cursor;
 } executor_wait;
 
@@ -39,12 +40,23 @@ static bool has_happened(crew_wait *wait)
     return happened;
 }
 
-static void point_cursor_at(executor_wait *self, crew_executor *executor)
+static void point_cursor_at(executor_wait *self, crew_executor *executor, unsigned list_number)
 {
     self->current = executor;
-    if (executor)
-        crew_cursor_init(&self->cursor, &executor->host.pending.lock,
-                         &executor->host.pending.nodes);
+    self->list_number = list_number;
+    if (!executor)
+        return;
+    crew_pending_list *list = crew_pending_list_at(&executor->host, list_number);
+    crew_cursor_init(&self->cursor, &list->lock, &list->nodes);
+}
+
+static void move_to_next_list(executor_wait *self)
+{
+    crew_cursor_rewind(&self->cursor);
+    if (self->list_number < self->current->host.pending_stripe_count)
+        point_cursor_at(self, self->current, self->list_number + 1);
+    else
+        point_cursor_at(self, crew_next_in_tree(self->executor, self->current), 0);
 }
 
 /* The chains may run through an executor that this thread serves. */
@@ -57,12 +69,11 @@ static bool need_next_continuation(executor_wait *self)
         self->known_continuations = accepted;
         self->wait.starts_over = false;
         crew_retain(self->executor);
-        point_cursor_at(self, self->executor);
+        point_cursor_at(self, self->executor, 0);
     }
     crew_node *node = crew_cursor_next(&self->cursor);
     if (!node) {
-        crew_cursor_rewind(&self->cursor);
-        point_cursor_at(self, crew_next_in_tree(self->executor, self->current));
+        move_to_next_list(self);
     } else if (crew_node_previous(node)) {
         crew_wait_need(&self->wait, node);
     } else {

@@ -4,6 +4,7 @@
 #define CREW_EXECUTOR_COUNTERS_H
 
 #include "executor/shard.h"
+#include "task/pending.h"
 
 enum { CREW_ENDINGS = CREW_TASK_EXPIRED - CREW_TASK_SUCCEEDED + 1 };
 
@@ -100,8 +101,7 @@ static inline bool crew_is_idle(crew_executor *executor)
 /* Those of its lanes included. It misses none whose submitter has missed a flag set before this. */
 static inline uint64_t crew_count_accepted_continuations(crew_executor *executor)
 {
-    crew_spin_await_unlock(&executor->host.pending.lock);
-    return crew_load(&executor->host.own_continuations, acquire) +
+    return crew_pending_count_continuations_ever(&executor->host) +
            crew_load(&executor->lanes_continuations, seq_cst);
 }
 

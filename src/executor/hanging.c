@@ -4,6 +4,7 @@
 #include "task/end.h"
 #include "task/group.h"
 #include "task/inputs.h"
+#include "task/pending.h"
 
 /* Each link that a search passes keeps the verdict, with the search's number above it, so that the
  * search takes linear time however the chains share their links. */
@@ -339,11 +340,8 @@ static void cancel_if_stopped(void *context, crew_node *node)
 static void visit_remaining_executors(void *arg)
 {
     chain_search *search = arg;
-    for (; search->current;
-         search->current = crew_next_in_tree(search->executor, search->current)) {
-        crew_host *host = &search->current->host;
-        crew_visit_nodes(&host->pending.lock, &host->pending.nodes, search->visit, search);
-    }
+    for (; search->current; search->current = crew_next_in_tree(search->executor, search->current))
+        crew_visit_pending(&search->current->host, search->visit, search);
 }
 
 static void visit_tree(chain_search *search, crew_visitor *visit)

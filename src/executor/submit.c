@@ -145,6 +145,7 @@ crew_status crew_submit_continuation(crew_executor *given, const crew_task *task
     crew_status status = prepare_submission(&submission, CREW_CONTINUATION, future);
     if (status != CREW_OK)
         return status;
+    crew_choose_chain(submission.node, previous);
     status = crew_accept_and_dispatch(&submission, CREW_TO_PREVIOUS);
     return status == CREW_OK ? CREW_OK : crew_refuse(&submission, status);
 }

@@ -4,6 +4,7 @@
 #include "task/end.h"
 #include "task/group.h"
 #include "task/new_node.h"
+#include "task/pending.h"
 
 enum { INPUTS_PER_LOCK = 64 };
 
@@ -113,6 +114,7 @@ static crew_join *create_join(size_t edge_count, bool needs_all)
     join->judge_again = NULL;
     join->verdict = 0;
     join->needs_all = needs_all;
+    join->chain = UINT8_MAX; /* a group may yet gain a member of any chain */
     join->outcome = (crew_outcome){.ending = CREW_TASK_SUCCEEDED};
     return join;
 }
@@ -179,6 +181,7 @@ static crew_status join_futures(crew_future *const *futures, size_t count, bool 
     crew_node *node = *joined = &join->node;
     crew_node_change(node, 0, CREW_HELD_BY_USER);
     join->awaited = 1;
+    join->chain = 0;
     bool is_decided = false;
     for (size_t i = 0; i < count && !is_decided && crew_is_pending_join(node); i++) {
         crew_node_lock(futures[i]);
@@ -187,6 +190,7 @@ static crew_status join_futures(crew_future *const *futures, size_t count, bool 
             is_decided = note_input(join, &outcome);
         } else {
             listen_to_input(join, &join->edges[join->edge_count++], futures[i], hear_from_input);
+            join->chain = crew_max(join->chain, crew_chain_of(futures[i]));
         }
         crew_node_unlock(futures[i]);
         if ((i + 1) % INPUTS_PER_LOCK == 0) {

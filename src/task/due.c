@@ -87,26 +87,6 @@ void crew_end_if_condemned(crew_node *node)
         end_condemned(node);
 }
 
-typedef struct pending_visit {
-    crew_host *host;
-    crew_visitor *visit;
-    unsigned next_list;
-} pending_visit;
-
-/* Also the rescue if a callback ends the thread. */
-static void visit_remaining_lists(void *arg)
-{
-    for (pending_visit *self = arg; self->next_list <= self->host->timer_list_count;) {
-        crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
-        crew_visit_nodes(&list->lock, &list->nodes, self->visit, NULL);
-    }
-}
-
-static void visit_pending_tasks(crew_host *host, crew_visitor *visit)
-{
-    crew_os_guard(visit_remaining_lists, visit_remaining_lists, &(pending_visit){host, visit, 0});
-}
-
 static void announce_if_condemned(void *unused, crew_node *node)
 {
     (void)unused;
@@ -116,7 +96,7 @@ static void announce_if_condemned(void *unused, crew_node *node)
 
 void crew_announce_condemned(crew_host *host)
 {
-    visit_pending_tasks(host, announce_if_condemned);
+    crew_visit_pending(host, announce_if_condemned, NULL);
 }
 
 /* A series that is running is checked later, by crew_schedule_next_run. */
@@ -129,7 +109,7 @@ static void enforce_rules_on(void *unused, crew_node *node)
 
 void crew_enforce_pending_rules(crew_host *host)
 {
-    visit_pending_tasks(host, enforce_rules_on);
+    crew_visit_pending(host, enforce_rules_on, NULL);
 }
 
 /* Its owner may reuse or free the alarm as soon as it is unlocked. */

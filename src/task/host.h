@@ -96,19 +96,20 @@ typedef struct crew_pending_list {
     unsigned rules;
     crew_link nodes;
     crew_pending_counts counts;
+    _Atomic uint64_t continuations_ever; /* it may be read without the lock */
 } crew_pending_list;
 
-typedef struct crew_timer_list {
+typedef struct crew_pending_stripe {
     _Alignas(CREW_CACHE_LINE) crew_pending_list pending;
-} crew_timer_list;
+} crew_pending_stripe;
 
 struct crew_host {
     /* Constant, or nearly so. */
     const crew_host_ops *ops;
     crew_family *family;
     crew_host *parent; /* whose threads it borrows, or NULL */
-    crew_timer_list *timer_lists;
-    uint8_t timer_list_count;
+    crew_pending_stripe *pending_stripes;
+    uint8_t pending_stripe_count;
     atomic_bool stopping;         /* every run is asked to stop */
     atomic_bool awaits_emptying;  /* a shutdown has yet to begin ending what it condemns here */
     atomic_bool counts_lingerers; /* whether `lingerers` is kept */
@@ -123,7 +124,6 @@ struct crew_host {
 
     /* See pending.h. */
     crew_pending_list pending;
-    _Atomic uint64_t own_continuations; /* ever accepted; written under that list's lock */
 };
 
 static inline void crew_count_events(crew_host *host, unsigned events)

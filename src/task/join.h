@@ -26,6 +26,7 @@ typedef struct crew_join {
     void (*judge_again)(void);
     uint64_t judged_arrivals;
     bool needs_all;
+    uint8_t chain;        /* constant once it is made: see crew_chain_of */
     crew_outcome outcome; /* so far */
     union {
         uint64_t verdict; /* these are as in a continuation */

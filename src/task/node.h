@@ -177,6 +177,7 @@ typedef struct crew_continuation {
         uint64_t verdict; /* see executor/hanging.c */
         void *kept_value; /* of its outcome, while its ending is put off */
     };
+    uint8_t chain; /* constant: see crew_chain_of */
 } crew_continuation;
 
 #define crew_as_long(node) ((crew_long_node *)(node))

@@ -22,17 +22,17 @@ void crew_node_disarm(crew_node *node)
     crew_node_change(node, CREW_NODE_ARMED, 0);
 }
 
-void crew_pending_init(crew_host *host, crew_timer_list *timer_lists, unsigned count)
+void crew_pending_init(crew_host *host, crew_pending_stripe *pending_stripes, unsigned count)
 {
-    host->timer_lists = timer_lists;
-    host->timer_list_count = (uint8_t)count;
+    host->pending_stripes = pending_stripes;
+    host->pending_stripe_count = (uint8_t)count;
     for (unsigned i = 0; i <= count; i++)
         crew_list_init(&crew_pending_list_at(host, i)->nodes);
 }
 
 void crew_pending_add_rules(crew_host *host, unsigned rules)
 {
-    for (unsigned i = 0; i <= host->timer_list_count; i++) {
+    for (unsigned i = 0; i <= host->pending_stripe_count; i++) {
         crew_pending_list *list = crew_pending_list_at(host, i);
         crew_spin_lock(&list->lock);
         list->rules |= rules;
@@ -43,7 +43,7 @@ void crew_pending_add_rules(crew_host *host, unsigned rules)
 crew_pending_counts crew_pending_count(crew_host *host)
 {
     crew_pending_counts sum = {0};
-    for (unsigned i = 0; i <= host->timer_list_count; i++) {
+    for (unsigned i = 0; i <= host->pending_stripe_count; i++) {
         crew_pending_list *list = crew_pending_list_at(host, i);
         crew_spin_lock(&list->lock);
         sum.timers += list->counts.timers;
@@ -55,16 +55,53 @@ crew_pending_counts crew_pending_count(crew_host *host)
     return sum;
 }
 
+uint64_t crew_pending_count_continuations_ever(crew_host *host)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i <= host->pending_stripe_count; i++) {
+        crew_pending_list *list = crew_pending_list_at(host, i);
+        crew_spin_await_unlock(&list->lock);
+        sum += crew_load(&list->continuations_ever, acquire);
+    }
+    return sum;
+}
+
+typedef struct pending_visit {
+    crew_host *host;
+    crew_visitor *visit;
+    void *context;
+    unsigned next_list;
+} pending_visit;
+
+/* Also the rescue if a callback ends the thread. */
+static void visit_remaining_lists(void *arg)
+{
+    for (pending_visit *self = arg; self->next_list <= self->host->pending_stripe_count;) {
+        crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
+        crew_visit_nodes(&list->lock, &list->nodes, self->visit, self->context);
+    }
+}
+
+void crew_visit_pending(crew_host *host, crew_visitor *visit, void *context)
+{
+    pending_visit state = {host, visit, context, 0};
+    crew_os_guard(visit_remaining_lists, visit_remaining_lists, &state);
+}
+
+static inline unsigned choose_list(const crew_node *node)
+{
+    unsigned stripes = node->host->pending_stripe_count;
+    if (node->traits.shape == CREW_CONTINUATION)
+        return crew_as_continuation(node)->chain * stripes / UINT8_MAX;
+    return stripes > 0 ? crew_thread_number() % stripes : 0;
+}
+
 /* Locks the list that the node is in, or else the one that it would go into. */
 CREW_IN_LINE crew_pending_list *lock_list_of(crew_node *node)
 {
-    crew_pending_list *list = &node->host->pending;
-    unsigned count = node->traits.shape == CREW_CONTINUATION ? 0 : node->host->timer_list_count;
-    if (count > 0) {
-        if (!crew_node_has(node, CREW_NODE_LISTED))
-            node->pending_list = (uint8_t)(1 + crew_thread_number() % count);
-        list = crew_pending_list_at(node->host, node->pending_list);
-    }
+    if (!crew_node_has(node, CREW_NODE_LISTED))
+        node->pending_list = (uint8_t)choose_list(node);
+    crew_pending_list *list = crew_pending_list_at(node->host, node->pending_list);
     crew_spin_lock(&list->lock);
     return list;
 }
@@ -110,7 +147,7 @@ bool crew_pending_accept(crew_node *node, bool *is_condemned)
         start_pending(list, node);
         list->counts.accepted += is_new;
         if (node->traits.shape == CREW_CONTINUATION)
-            crew_count(&node->host->own_continuations, 1);
+            crew_count(&list->continuations_ever, 1);
         *is_condemned = list->rules && rules_end_its_kind(list->rules, node, false);
     }
     crew_spin_unlock(&list->lock);

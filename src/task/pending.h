@@ -3,13 +3,17 @@
  * Their host lists them, so that it can find them when it stops. A timer or a continuation is
  * listed until it is queued, and a series until it ends. Each call on a node needs its lock.
  *
- * The host's own list has the continuations, oldest first. A pool also has timer lists, over which
- * threads spread everything else. Each list has a copy of the rules.
+ * A pool has several lists, each with a copy of the rules, so that threads do not share one lock. A
+ * timer goes into its thread's list, and a continuation into that of its chain, or the last of
+ * those of the chains that it joins. So going through the lists in order, each oldest first, comes
+ * to a continuation only after all those that it follows.
  */
 #ifndef CREW_TASK_PENDING_H
 #define CREW_TASK_PENDING_H
 
-#include "task/node.h"
+#include "os/number.h"
+#include "task/cursor.h"
+#include "task/join.h"
 
 /* What stopping the host has decided. A task that they end is *condemned*. None is taken back. */
 enum {
@@ -19,15 +23,43 @@ enum {
     CREW_RULE_END_ALL = 1 << 3
 };
 
-/* Number 0 is the host's own, and the last is number timer_list_count. */
+/* The last is number pending_stripe_count, which every host has. */
 static inline crew_pending_list *crew_pending_list_at(crew_host *host, unsigned number)
 {
-    return number == 0 ? &host->pending : &host->timer_lists[number - 1].pending;
+    return number < host->pending_stripe_count ? &host->pending_stripes[number].pending
+                                               : &host->pending;
 }
 
-void crew_pending_init(crew_host *host, crew_timer_list *timer_lists, unsigned count);
+/* A continuation's list rises with this number. It is 0 for a node that follows no continuation. */
+static inline uint8_t crew_chain_of(const crew_node *node)
+{
+    return node->traits.shape == CREW_CONTINUATION ? crew_as_continuation(node)->chain
+           : node->traits.shape == CREW_JOIN       ? crew_as_join(node)->chain
+                                                   : 0;
+}
+
+/* For a new continuation. The chains that one thread starts move to another list now and then, as
+ * they may be run by many. */
+static inline void crew_choose_chain(crew_node *node, const crew_node *previous)
+{
+    uint8_t chain = crew_chain_of(previous);
+    if (chain == 0)
+        chain =
+            (uint8_t)((crew_thread_number() + node->traits.origin / 64U) * UINT32_C(0x9e3779b9) >>
+                          24 |
+                      1);
+    crew_as_continuation(node)->chain = chain;
+}
+
+void crew_pending_init(crew_host *host, crew_pending_stripe *pending_stripes, unsigned count);
 void crew_pending_add_rules(crew_host *host, unsigned rules);
 crew_pending_counts crew_pending_count(crew_host *host);
+
+/* How many it has ever listed. It misses none whose submitter has missed a flag set before this. */
+uint64_t crew_pending_count_continuations_ever(crew_host *host);
+
+/* Visits every pending task in the order of the lists, even if the program ends the thread. */
+void crew_visit_pending(crew_host *host, crew_visitor *visit, void *context);
 
 /* Lists a new task. Returns false if the rules refuse it, unless it has entered already. If they
  * end it instead, it sets *is_condemned, and the caller must cancel the task. */

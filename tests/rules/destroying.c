@@ -1,5 +1,6 @@
 /* An executor does not terminate before a continuation whose chain is under way. */
 #include "rules/common.h"
+#include "support/random.h"
 
 enum { LINKS = 4, MOST_EXECUTORS = 3 };
 
@@ -238,4 +239,55 @@ TEST(a_destroy_that_waits_for_a_chain_gives_up_when_a_pause_holds_it)
     join(destroyer);
     expect_ended(&next, CREW_TASK_CANCELLED, 0);
     destroy(other);
+}
+
+typedef struct vertex {
+    crew_future *future;
+    const struct vertex *inputs[2];
+    latch ends;
+} vertex;
+
+enum { VERTICES = 3000, ROOTS = 1000 };
+
+static void end_after_inputs(void *arg, const crew_outcome *outcome)
+{
+    vertex *self = arg;
+    expect_range(outcome->ending, CREW_TASK_CANCELLED, CREW_TASK_CANCELLED);
+    for (int i = 0; i < 2; i++)
+        expect(!self->inputs[i] || self->inputs[i]->ends == 1);
+    count_up(&self->ends);
+}
+
+/* It has many roots, since each chain that starts may be listed apart from the others. */
+static void build_graph_behind(crew_future *source, vertex *vertices)
+{
+    uint64_t seed = 1;
+    for (size_t i = 0; i < VERTICES; i++) {
+        vertex *self = &vertices[i];
+        *self = (vertex){0};
+        crew_future *previous = source;
+        if (i >= ROOTS)
+            previous = (self->inputs[0] = &vertices[random_below(&seed, i)])->future;
+        if (i >= ROOTS && i % 2 == 0)
+            previous = ALL(previous, (self->inputs[1] = &vertices[random_below(&seed, i)])->future);
+        self->future =
+            then(previous, TASK(.run = do_nothing, .done = end_after_inputs, .arg = self));
+    }
+}
+
+TEST(a_graph_that_stopping_cancels_ends_in_the_order_of_its_edges)
+{
+    static vertex vertices[VERTICES];
+    for (int is_abrupt = 0; is_abrupt < 2; is_abrupt++) {
+        crew_promise *promise;
+        open_pool(crew_fixed(4));
+        build_graph_behind(future_of_new_promise(&promise), vertices);
+        if (is_abrupt)
+            expect_ok(crew_shutdown_now(pool));
+        close_pool();
+        for (size_t i = 0; i < VERTICES; i++)
+            expect_range(vertices[i].ends, 1, 1);
+        crew_promise_complete(promise, 0, NULL);
+        release_kept_futures();
+    }
 }

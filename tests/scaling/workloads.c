@@ -218,7 +218,7 @@ const workload workloads[] = {
     {WORKLOAD(start_limits), 30},
     {WORKLOAD(delays), 54},
     {WORKLOAD(cancelled_delays), 6},
-    {WORKLOAD(continuations), 56},
+    {WORKLOAD(continuations), 23},
     {WORKLOAD(many_groups), 40},
     {WORKLOAD(one_group), 40},
     {WORKLOAD(group_deadline), 45},
