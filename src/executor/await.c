@@ -46,14 +46,14 @@ static void point_cursor_at(executor_wait *self, crew_executor *executor, unsign
     self->list_number = list_number;
     if (!executor)
         return;
-    crew_pending_list *list = crew_pending_list_at(&executor->host, list_number);
+    crew_pending_list *list = &executor->host.pending_lists[list_number];
     crew_cursor_init(&self->cursor, &list->lock, &list->nodes);
 }
 
 static void move_to_next_list(executor_wait *self)
 {
     crew_cursor_rewind(&self->cursor);
-    if (self->list_number < self->current->host.pending_stripe_count)
+    if (self->list_number + 1 < self->current->host.continuation_lists)
         point_cursor_at(self, self->current, self->list_number + 1);
     else
         point_cursor_at(self, crew_next_in_tree(self->executor, self->current), 0);

@@ -90,11 +90,11 @@ static void keep_verdict(const chain_search *search, crew_node *node, chain_verd
         *verdict_in(node) = search->number * CHAIN_VERDICTS + verdict;
 }
 
-static bool is_in_tree(const crew_executor *top, const crew_host *host)
+/* What an earlier search has doomed does not count, or a circle would wait behind itself. */
+static bool has_doomed(const chain_search *search, const crew_node *node)
 {
-    while (host && host != &top->host)
-        host = host->parent;
-    return host;
+    return crew_node_has(node, CREW_NODE_DOOMED) &&
+           crew_as_continuation(node)->doomed_by == (uint32_t)search->number;
 }
 
 /* Takes a locked node, and walks back from it, keeping `verdict` on each link that has none.
@@ -193,8 +193,7 @@ static chain_verdict judge_link(chain_search *search, crew_node *link, join_fram
     chain_verdict verdict = verdict_in(stop)              ? verdict_so_far(search, stop)
                             : may_never_end(search, stop) ? CHAIN_HANGS
                                                           : CHAIN_UNDER_WAY;
-    if (verdict == CHAIN_HANGS && (stop != link || *top) && crew_node_has(stop, CREW_NODE_DOOMED) &&
-        is_in_tree(search->executor, stop->host))
+    if (verdict == CHAIN_HANGS && (stop != link || *top) && has_doomed(search, stop))
         verdict = CHAIN_HANGS_BEHIND_OURS;
     if (verdict == CHAIN_UNJUDGED) {
         crew_node_pin(stop);
@@ -320,9 +319,11 @@ static void doom_if_hanging(void *context, crew_node *node)
         chain_verdict verdict = judge_chain(context, node);
         crew_node_lock(node);
         crew_node_unpin(node);
-        if (verdict != CHAIN_UNDER_WAY && crew_node_previous(node))
+        if (verdict != CHAIN_UNDER_WAY && crew_node_previous(node)) {
+            crew_as_continuation(node)->doomed_by = (uint32_t)((chain_search *)context)->number;
             crew_node_change(node, 0,
                              CREW_NODE_DOOMED | (verdict == CHAIN_HANGS ? CREW_NODE_STOP : 0));
+        }
     }
     (crew_is_stopped_link(node) ? crew_node_unlock_changed : crew_node_unlock)(node);
 }

@@ -1,7 +1,6 @@
 /* Creating, waiting for, cancelling and releasing a group. */
 #include <crew/binding.h>
 
-#include "executor/finally.h"
 #include "os/deadline.h"
 #include "os/sized.h"
 #include "task/cursor.h"
@@ -115,21 +114,11 @@ static void cancel_member(void *unused, crew_node *member)
     crew_cancel_locked(member);
 }
 
-static void stop_members(void *arg)
+static void cancel_members(void *arg)
 {
     crew_group *group = arg;
     crew_visit_nodes(&group->lock, &group->members, stop_member, NULL);
-}
-
-static void end_waiting_members(void *arg)
-{
-    crew_group *group = arg;
     crew_visit_nodes(&group->lock, &group->members, cancel_member, NULL);
-}
-
-static void cancel_members(void *group)
-{
-    crew_try_finally(stop_members, end_waiting_members, group);
 }
 
 static void finish_cancelling(void *group)

@@ -57,26 +57,25 @@ crew_node *crew_invoked_task(const crew_wait *call, size_t index)
 
 typedef struct tasks_to_cancel {
     const invoked_task *invoked;
-    size_t to_stop, to_end;
+    size_t count;
 } tasks_to_cancel;
 
-/* The last are stopped first, so that a thread freed by a cancel finds no other to start. This is
- * also the rescue if a callback ends the thread. */
+/* Also the rescue if a callback ends the thread. */
 static void cancel_remaining_tasks(void *arg)
 {
     tasks_to_cancel *left = arg;
-    while (left->to_stop > 0) {
-        crew_node *node = left->invoked[--left->to_stop].future;
-        crew_node_lock(node);
-        crew_begin_cancel_locked(node);
-    }
-    while (left->to_end > 0)
-        crew_future_cancel(left->invoked[--left->to_end].future);
+    while (left->count > 0)
+        crew_future_cancel(left->invoked[--left->count].future);
 }
 
+/* The last go first, so that a thread freed by a cancel finds no other to start. */
 static void cancel_invoked_tasks(const invocation *call, size_t count)
 {
-    tasks_to_cancel left = {call->invoked, count, count};
+    for (size_t i = count; i-- > 0;) {
+        crew_node_lock(call->invoked[i].future);
+        crew_begin_cancel_locked(call->invoked[i].future);
+    }
+    tasks_to_cancel left = {call->invoked, count};
     crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, &left);
 }
 

@@ -360,15 +360,21 @@ void crew_begin_cancel_locked(crew_node *node)
     crew_phase phase = crew_node_phase(node);
     if (phase > CREW_PENDING && phase <= CREW_STARTED)
         crew_node_change(node, 0, CREW_NODE_STOP);
-    (phase == CREW_STARTED ? crew_stop_run_and_unlock : crew_node_unlock)(node);
+    if (phase == CREW_STARTED)
+        crew_stop_run_quietly(node);
+    crew_node_unlock(node);
 }
 
 bool crew_cancel_locked(crew_node *node)
 {
-    bool is_waiting = crew_node_phase(node) < CREW_STARTED;
-    if (is_waiting)
+    crew_phase phase = crew_node_phase(node);
+    if (phase < CREW_STARTED) {
         crew_end_cancelled(node, CREW_OK);
-    else
-        crew_begin_cancel_locked(node);
-    return is_waiting;
+    } else if (phase == CREW_STARTED) {
+        crew_node_change(node, 0, CREW_NODE_STOP);
+        crew_stop_run_and_unlock(node);
+    } else {
+        crew_node_unlock(node);
+    }
+    return phase < CREW_STARTED;
 }

@@ -27,9 +27,9 @@ crew_node *crew_last_deferred(void);
 /* As crew_future_cancel, for a locked node, which it unlocks. */
 bool crew_cancel_locked(crew_node *node);
 
-/* The half of that which ends nothing: a run is asked to stop, and a task that waits for a time or
- * a thread will not start. Whoever cancels several does this to all of them first, since the
- * callbacks of one may wait for another to stop. */
+/* The part of that which calls no callback: a run is asked to stop, and a task that waits for a
+ * time or a thread will not start. Whoever cancels several does this to all of them first, since a
+ * callback of one may wait for another to stop. */
 void crew_begin_cancel_locked(crew_node *node);
 
 /* For a listener, on a thread that is inside `run`. Whether it is the last to hear that the run's

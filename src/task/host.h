@@ -92,24 +92,20 @@ typedef struct crew_pending_counts {
 } crew_pending_counts;
 
 typedef struct crew_pending_list {
-    crew_spinlock lock; /* guards the rest */
+    _Alignas(CREW_CACHE_LINE) crew_spinlock lock; /* guards the rest */
     unsigned rules;
     crew_link nodes;
     crew_pending_counts counts;
     _Atomic uint64_t continuations_ever; /* it may be read without the lock */
 } crew_pending_list;
 
-typedef struct crew_pending_stripe {
-    _Alignas(CREW_CACHE_LINE) crew_pending_list pending;
-} crew_pending_stripe;
-
 struct crew_host {
     /* Constant, or nearly so. */
     const crew_host_ops *ops;
     crew_family *family;
-    crew_host *parent; /* whose threads it borrows, or NULL */
-    crew_pending_stripe *pending_stripes;
-    uint8_t pending_stripe_count;
+    crew_host *parent;                /* whose threads it borrows, or NULL */
+    crew_pending_list *pending_lists; /* see pending.h */
+    uint8_t pending_list_count, continuation_lists;
     atomic_bool stopping;         /* every run is asked to stop */
     atomic_bool awaits_emptying;  /* a shutdown has yet to begin ending what it condemns here */
     atomic_bool counts_lingerers; /* whether `lingerers` is kept */
@@ -121,9 +117,6 @@ struct crew_host {
 
     crew_spinlock blocked_runs_lock;
     crew_link blocked_runs; /* those that must be told when `stopping` is set */
-
-    /* See pending.h. */
-    crew_pending_list pending;
 };
 
 static inline void crew_count_events(crew_host *host, unsigned events)

@@ -177,7 +177,8 @@ typedef struct crew_continuation {
         uint64_t verdict; /* see executor/hanging.c */
         void *kept_value; /* of its outcome, while its ending is put off */
     };
-    uint8_t chain; /* constant: see crew_chain_of */
+    uint32_t doomed_by; /* the latest search that has, if it is DOOMED */
+    uint8_t chain;      /* constant: see crew_chain_of */
 } crew_continuation;
 
 #define crew_as_long(node) ((crew_long_node *)(node))

@@ -3,10 +3,12 @@
  * Their host lists them, so that it can find them when it stops. A timer or a continuation is
  * listed until it is queued, and a series until it ends. Each call on a node needs its lock.
  *
- * A pool has several lists, each with a copy of the rules, so that threads do not share one lock. A
- * timer goes into its thread's list, and a continuation into that of its chain, or the last of
- * those of the chains that it joins. So going through the lists in order, each oldest first, comes
- * to a continuation only after all those that it follows.
+ * A pool has several lists for continuations, and then as many for timers, so that threads do not
+ * share one lock. Any other host has one list for both. Each has a copy of the rules.
+ *
+ * A timer goes into its thread's list, and so does a continuation that starts a chain. Any other
+ * goes into that of its chain, or the last of those of the chains that it joins. So going through
+ * the lists in order, each oldest first, comes to a continuation after all those that it follows.
  */
 #ifndef CREW_TASK_PENDING_H
 #define CREW_TASK_PENDING_H
@@ -23,13 +25,6 @@ enum {
     CREW_RULE_END_ALL = 1 << 3
 };
 
-/* The last is number pending_stripe_count, which every host has. */
-static inline crew_pending_list *crew_pending_list_at(crew_host *host, unsigned number)
-{
-    return number < host->pending_stripe_count ? &host->pending_stripes[number].pending
-                                               : &host->pending;
-}
-
 /* A continuation's list rises with this number. It is 0 for a node that follows no continuation. */
 static inline uint8_t crew_chain_of(const crew_node *node)
 {
@@ -38,20 +33,22 @@ static inline uint8_t crew_chain_of(const crew_node *node)
                                                    : 0;
 }
 
-/* For a new continuation. The chains that one thread starts move to another list now and then, as
- * they may be run by many. */
+/* For a new continuation. The multiplier spreads threads with close numbers over the whole range.
+ */
 static inline void crew_choose_chain(crew_node *node, const crew_node *previous)
 {
     uint8_t chain = crew_chain_of(previous);
-    if (chain == 0)
-        chain =
-            (uint8_t)((crew_thread_number() + node->traits.origin / 64U) * UINT32_C(0x9e3779b9) >>
-                          24 |
-                      1);
-    crew_as_continuation(node)->chain = chain;
+    crew_as_continuation(node)->chain =
+        chain != 0 ? chain : (uint8_t)(crew_thread_number() * UINT32_C(0x9e3779b9) >> 24 | 1);
 }
 
-void crew_pending_init(crew_host *host, crew_pending_stripe *pending_stripes, unsigned count);
+/* How many lists a host needs to have this many for each kind of task, or with 0, one for both. */
+static inline unsigned crew_count_pending_lists(unsigned for_each_kind)
+{
+    return crew_max(2 * for_each_kind, 1);
+}
+
+void crew_pending_init(crew_host *host, crew_pending_list *lists, unsigned for_each_kind);
 void crew_pending_add_rules(crew_host *host, unsigned rules);
 crew_pending_counts crew_pending_count(crew_host *host);
 

@@ -147,3 +147,51 @@ TEST(the_done_of_a_waiting_member_may_block_until_a_later_running_one_has_stoppe
     crew_group_release(group);
     close_pool();
 }
+
+static void wait_in_a_nested_group(void *other)
+{
+    crew_group *nested = SCOPE(.nested = true);
+    start(pool, TASK(.run = do_nothing, .done = await_the_end_of, .arg = other, .group = nested,
+                     .delay = CREW_HOUR));
+    expect_ok(crew_group_wait(nested, CREW_FOREVER, NULL));
+    crew_group_release(nested);
+}
+
+TEST(so_may_one_in_a_nested_group)
+{
+    probe running = {.sleep = CREW_HOUR};
+    open_group(2);
+    start(pool, TASK(.run = wait_in_a_nested_group, .arg = &running, .group = group));
+    start(pool, PROBE(&running, .group = group));
+    settle();
+    crew_group_cancel(group);
+    expect_ended(&running, CREW_TASK_CANCELLED, 1);
+    expect_time(elapsed(), 0);
+    crew_group_release(group);
+    close_pool();
+}
+
+static void expect_cancelled(void *future)
+{
+    expect_ending(future, CREW_TASK_CANCELLED);
+}
+
+static void sleep_with_a_wake_that_waits(void *future)
+{
+    crew_on_cancel(expect_cancelled, future);
+    expect_status(crew_sleep(CREW_HOUR), CREW_INTERRUPTED);
+}
+
+TEST(a_wake_function_may_wait_for_an_older_member)
+{
+    open_group(2);
+    crew_future *older = start(pool, TASK(.run = do_nothing, .group = group, .delay = CREW_HOUR));
+    crew_future *running =
+        start(pool, TASK(.run = sleep_with_a_wake_that_waits, .arg = older, .group = group));
+    settle();
+    crew_group_cancel(group);
+    expect_cancelled(running);
+    expect_time(elapsed(), 0);
+    crew_group_release(group);
+    close_pool();
+}

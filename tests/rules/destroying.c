@@ -247,7 +247,7 @@ typedef struct vertex {
     latch ends;
 } vertex;
 
-enum { VERTICES = 3000, ROOTS = 1000 };
+enum { VERTICES = 300, ROOTS = 30 };
 
 static void end_after_inputs(void *arg, const crew_outcome *outcome)
 {
@@ -258,17 +258,27 @@ static void end_after_inputs(void *arg, const crew_outcome *outcome)
     count_up(&self->ends);
 }
 
-/* It has many roots, since each chain that starts may be listed apart from the others. */
-static void build_graph_behind(crew_future *source, vertex *vertices)
+static vertex vertices[VERTICES];
+static size_t vertex_count;
+
+static void add_root(void *source)
+{
+    vertex *self = &vertices[vertex_count++];
+    *self = (vertex){0};
+    self->future = then(source, TASK(.run = do_nothing, .done = end_after_inputs, .arg = self));
+}
+
+/* The roots come from different threads, whose chains are listed apart. */
+static void build_graph_behind(crew_future *source)
 {
     uint64_t seed = 1;
-    for (size_t i = 0; i < VERTICES; i++) {
+    for (vertex_count = 0; vertex_count < ROOTS;)
+        join(spawn(add_root, source));
+    for (unsigned i = ROOTS; i < VERTICES; i++) {
         vertex *self = &vertices[i];
-        *self = (vertex){0};
-        crew_future *previous = source;
-        if (i >= ROOTS)
-            previous = (self->inputs[0] = &vertices[random_below(&seed, i)])->future;
-        if (i >= ROOTS && i % 2 == 0)
+        *self = (vertex){.inputs[0] = &vertices[random_below(&seed, i)]};
+        crew_future *previous = self->inputs[0]->future;
+        if (one_in(&seed, 2))
             previous = ALL(previous, (self->inputs[1] = &vertices[random_below(&seed, i)])->future);
         self->future =
             then(previous, TASK(.run = do_nothing, .done = end_after_inputs, .arg = self));
@@ -277,11 +287,10 @@ static void build_graph_behind(crew_future *source, vertex *vertices)
 
 TEST(a_graph_that_stopping_cancels_ends_in_the_order_of_its_edges)
 {
-    static vertex vertices[VERTICES];
     for (int is_abrupt = 0; is_abrupt < 2; is_abrupt++) {
         crew_promise *promise;
         open_pool(crew_fixed(4));
-        build_graph_behind(future_of_new_promise(&promise), vertices);
+        build_graph_behind(future_of_new_promise(&promise));
         if (is_abrupt)
             expect_ok(crew_shutdown_now(pool));
         close_pool();
@@ -290,4 +299,48 @@ TEST(a_graph_that_stopping_cancels_ends_in_the_order_of_its_edges)
         crew_promise_complete(promise, 0, NULL);
         release_kept_futures();
     }
+}
+
+TEST(a_circle_through_a_group_is_cancelled_once_its_other_members_have_gone)
+{
+    crew_promise *promise;
+    open_pool(crew_single());
+    other = create_pool(crew_single());
+    crew_task member = {.run = do_nothing, .group = create_group()};
+    then_on(then(future_of_new_promise(&promise), TASK(.run = do_nothing)), other, &member);
+    crew_future *in_circle = then(future_of_group(member.group), &member);
+    then_on(in_circle, other, &member);
+    close_pool();
+    expect_ending(in_circle, CREW_TASK_CANCELLED);
+    expect_ok(crew_destroy(other));
+    crew_promise_complete(promise, 0, NULL);
+    crew_group_release(member.group);
+}
+
+TEST(a_continuation_of_a_timer_says_that_the_shutdown_cancelled_it)
+{
+    open_pool(crew_fixed(4));
+    crew_future *link =
+        then(start(pool, TASK(.run = do_nothing, .delay = CREW_HOUR)), TASK(.run = do_nothing));
+    expect_ok(crew_shutdown_now(pool));
+    expect_range(outcome_of(link).code, CREW_SHUT_DOWN, CREW_SHUT_DOWN);
+    close_pool();
+}
+
+static void follow_new_tasks_and_destroy(void *doomed)
+{
+    for (int i = 0; i < 26; i++)
+        for (int j = 0; j < 20; j++)
+            then_on(j == 0 ? start_mark(pool, (char)('a' + i), CREW_PRIORITY_NORMAL)
+                           : start(pool, TASK(.run = do_nothing)),
+                    doomed, TASK(.run = do_nothing));
+    expect_ok(crew_destroy(doomed));
+}
+
+TEST(a_task_that_destroys_a_pool_helps_its_chains_in_the_order_that_it_made_them)
+{
+    open_pool(crew_single());
+    run_on(pool, follow_new_tasks_and_destroy, create_pool(crew_fixed(4)));
+    assert_string_equal(traced(), "abcdefghijklmnopqrstuvwxyz");
+    close_pool();
 }
