@@ -46,7 +46,7 @@ static void point_cursor_at(executor_wait *self, crew_executor *executor, unsign
     self->list_number = list_number;
     if (!executor)
         return;
-    crew_pending_list *list = &executor->host.pending_lists[list_number];
+    crew_pending_list *list = crew_pending_list_at(&executor->host, list_number);
     crew_cursor_init(&self->cursor, &list->lock, &list->nodes);
 }
 

@@ -90,7 +90,7 @@ crew_executor *crew_executor_create(const crew_kind *kind, size_t size, const ch
     size_t shards_at = (size + CREW_CACHE_LINE - 1) / CREW_CACHE_LINE * CREW_CACHE_LINE;
     size_t stripes_at = shards_at + (CREW_FIRST_INDEXED_SHARD + indices) * sizeof(crew_shard);
     size_t lists_at = stripes_at + indices * sizeof(crew_stripe);
-    size_t name_at = lists_at + crew_count_pending_lists(local_queues) * sizeof(crew_pending_list);
+    size_t name_at = lists_at + 2 * sizeof(crew_pending_stripe) * local_queues;
     size_t name_size = name ? strlen(name) + 1 : 0;
     char *memory = crew_os_watch_forks() ? crew_os_allocate_lines(name_at + name_size) : NULL;
     if (!memory)
@@ -107,7 +107,7 @@ crew_executor *crew_executor_create(const crew_kind *kind, size_t size, const ch
     executor->bound.soft_limit = executor->bound.hard_limit = CREW_UNBOUNDED;
     atomic_init(&executor->flags, local_queues == 0 ? CREW_ORDERED : 0);
     atomic_init(&executor->references, 1);
-    crew_pending_init(&executor->host, (crew_pending_list *)(void *)(memory + lists_at),
+    crew_pending_init(&executor->host, (crew_pending_stripe *)(void *)(memory + lists_at),
                       local_queues);
     init_lists(executor);
     crew_slab_open();

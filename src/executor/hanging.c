@@ -56,7 +56,8 @@ static bool may_never_end(const chain_search *search, crew_node *node)
     crew_phase phase = crew_node_phase(node);
     if (phase >= CREW_STARTED && awaits_the_executor(node, search->executor))
         return true;
-    if (phase >= CREW_ENDING)
+    if (phase >= CREW_ENDING ||
+        (crew_node_has(node, CREW_NODE_LISTED) && crew_pending_is_condemned(node)))
         return false;
     if (!node->host || node->traits.shape == CREW_SERIES)
         return true;

@@ -114,11 +114,20 @@ static void cancel_member(void *unused, crew_node *member)
     crew_cancel_locked(member);
 }
 
-static void cancel_members(void *arg)
+static void cancel_each_member(void *arg)
 {
     crew_group *group = arg;
     crew_visit_nodes(&group->lock, &group->members, stop_member, NULL);
     crew_visit_nodes(&group->lock, &group->members, cancel_member, NULL);
+}
+
+/* A nested group's cancel stays in the scope of the stop hooks, so that they do not recurse. */
+static void cancel_members(void *group)
+{
+    if (crew_innermost_scope && crew_innermost_scope->is_in_stop_call)
+        cancel_each_member(group);
+    else
+        crew_call_to_stop(cancel_each_member, group);
 }
 
 static void finish_cancelling(void *group)

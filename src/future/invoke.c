@@ -30,7 +30,7 @@ typedef struct invocation {
 
     invoked_task *invoked;
     size_t submitted, needed, delivered;
-    crew_alarm_clock alarm; /* stops the call at its deadline while the caller is helping */
+    crew_alarm_clock alarm; /* stops the call at its deadline while the caller is busy */
     bool is_timed;          /* so it retains the executor, for the sake of the alarm */
     bool has_alarm;
     bool is_stopped;
@@ -68,6 +68,11 @@ static void cancel_remaining_tasks(void *arg)
         crew_future_cancel(left->invoked[--left->count].future);
 }
 
+static void cancel_every_task(void *left)
+{
+    crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, left);
+}
+
 /* The last go first, so that a thread freed by a cancel finds no other to start. */
 static void cancel_invoked_tasks(const invocation *call, size_t count)
 {
@@ -75,8 +80,7 @@ static void cancel_invoked_tasks(const invocation *call, size_t count)
         crew_node_lock(call->invoked[i].future);
         crew_begin_cancel_locked(call->invoked[i].future);
     }
-    tasks_to_cancel left = {call->invoked, count};
-    crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, &left);
+    crew_call_to_stop(cancel_every_task, &(tasks_to_cancel){call->invoked, count});
 }
 
 static void let_go_of_invocation(void *arg)
@@ -198,6 +202,22 @@ static void submit_next_task(invocation *call)
     }
 }
 
+/* Without an alarm a helper could be late, so it does not help. A virtual clock has no alarms, but
+ * then no other thread could run the tasks. */
+static bool set_alarm_if_timed(invocation *call)
+{
+    crew_host *host = &call->executor->host;
+    if (call->wait.deadline == CREW_FOREVER || call->has_alarm || !crew_timers_of(host)->spawner)
+        return true;
+    crew_alarm_init(&call->alarm, host, ring_at_deadline, call);
+    crew_fetch_add(&call->holders, 1, relaxed);
+    call->has_alarm = crew_timers_start(crew_timers_of(host)) == CREW_OK &&
+                      crew_alarm_set(&call->alarm, call->wait.deadline);
+    if (!call->has_alarm)
+        crew_fetch_sub(&call->holders, 1, relaxed);
+    return call->has_alarm;
+}
+
 static bool deliver_next_result(invocation *call)
 {
     crew_spin_lock(&call->lock);
@@ -213,26 +233,12 @@ static bool deliver_next_result(invocation *call)
         return false;
     invoked_task *task = crew_container_of(first, invoked_task, among_ended);
     crew_outcome outcome = crew_node_outcome(task->future);
+    if (call->may_end_early && !call->is_race && !call->is_stopped && call->delivered < call->count)
+        set_alarm_if_timed(call); /* the program's on_result may outlast the deadline */
     if (call->on_result &&
         !call->on_result(call->context, (size_t)(task - call->invoked), &outcome))
         stop_invocation(call, CREW_OK);
     return true;
-}
-
-/* Without an alarm a helper could be late, so it does not help. A virtual clock has no alarms, but
- * then no other thread could run the tasks. */
-static bool has_alarm_if_timed(invocation *call)
-{
-    crew_host *host = &call->executor->host;
-    if (call->wait.deadline == CREW_FOREVER || call->has_alarm || !crew_timers_of(host)->spawner)
-        return true;
-    crew_alarm_init(&call->alarm, host, ring_at_deadline, call);
-    crew_fetch_add(&call->holders, 1, relaxed);
-    call->has_alarm = crew_timers_start(crew_timers_of(host)) == CREW_OK &&
-                      crew_alarm_set(&call->alarm, call->wait.deadline);
-    if (!call->has_alarm)
-        crew_fetch_sub(&call->holders, 1, relaxed);
-    return call->has_alarm;
 }
 
 static bool need_next_task(invocation *call)
@@ -242,7 +248,7 @@ static bool need_next_task(invocation *call)
         call->needed = 0;
     wait->starts_over = false;
     if (!wait->helps || call->needed == call->submitted || crew_has_passed(wait->deadline) ||
-        !has_alarm_if_timed(call))
+        !set_alarm_if_timed(call))
         return false;
     crew_node *node = call->invoked[call->needed++].future;
     crew_node_lock(node);

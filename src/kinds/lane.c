@@ -121,6 +121,7 @@ static void apply_lane_settings(crew_lane *lane, const crew_lane_config *config)
     crew_set_overflow_policy(executor, config->overflow, config->overflow_handler,
                              config->overflow_context);
     crew_store(&executor->width, config->limit, relaxed);
+    crew_store(&executor->host.is_serial, config->limit == 1, relaxed);
     crew_set_weight(lane, crew_max(config->weight, 1));
     crew_apply_rate(lane);
     crew_turns_refresh(executor);

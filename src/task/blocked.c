@@ -62,7 +62,7 @@ static bool is_used_up_by_parked(crew_host *host, bool wants_room, crew_blocked 
     size_t threads = 0;
     size_t places = 0;
     crew_for_each_parked (thread)
-        if (crew_scope_serves(thread->scope, host)) {
+        if (crew_scope_occupies(thread->scope, host)) {
             threads++;
             places += thread->scope->depth + 1;
         }
@@ -75,7 +75,7 @@ static bool is_used_up_by_parked(crew_host *host, bool wants_room, crew_blocked 
 }
 
 /* The first host on the way to a thread whose own threads are all parked, or NULL. The way ends at
- * one that the waiter serves itself. The result is only to be compared. */
+ * one that the waiter serves itself. The result lasts while they are. */
 static const crew_host *find_bottleneck(const crew_blocked *thread, crew_blocked *searcher)
 {
     const crew_host *bottleneck = NULL;
@@ -127,10 +127,12 @@ static bool is_way_open(const crew_blocked *waiter, crew_host *host, const crew_
 /* Whether the helper is past a limit that keeps the waiter from running its task itself, and every
  * lane from there on would let it in. An offer that came to nothing would be made again and again,
  * and the knot would never be seen whole. */
-static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, crew_host *host)
+static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, crew_host *host,
+                           bool as_cover)
 {
+    unsigned cover_depth = as_cover ? UINT_MAX : helper->scope->outermost->cover_depth;
     const crew_host *served = waiter->obstacle == CREW_BEHIND_HOST ? host->parent : host;
-    while (served && !crew_scope_serves(helper->scope, served))
+    while (served && !crew_scope_serves_from(helper->scope, served, cover_depth))
         served = crew_scope_serves(waiter->scope, served) ? NULL : served->parent;
     if (!served || crew_scope_serves(waiter->scope, served))
         return false;
@@ -140,14 +142,14 @@ static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, cre
 }
 
 /* The threads that could run the waiter's task, linked by `next_candidate`. */
-static crew_blocked *list_candidates(crew_blocked *waiter)
+static crew_blocked *list_candidates(crew_blocked *waiter, bool as_cover)
 {
     if (waiter->obstacle == CREW_BEHIND_BOUND || !waiter->wants_thread)
         return NULL;
     crew_blocked *candidates = NULL;
     crew_host *host = hold_wanted_host(waiter);
     crew_for_each_parked (helper)
-        if (can_run_it_for(helper, waiter, host)) {
+        if (can_run_it_for(helper, waiter, host, as_cover)) {
             helper->next_candidate = candidates;
             candidates = helper;
         }
@@ -157,7 +159,7 @@ static crew_blocked *list_candidates(crew_blocked *waiter)
 
 static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 {
-    crew_blocked *helper = list_candidates(waiter);
+    crew_blocked *helper = list_candidates(waiter, false);
     while (helper && ((helper->is_reluctant && !is_in_knot) ||
                       !is_held_up_by(helper, waiter, THE_OTHERS_TOO)))
         helper = helper->next_candidate;
@@ -249,7 +251,7 @@ static bool is_in_knot(crew_obstacle_search *search)
             continue;
         latest = thread->bottleneck;
         crew_for_each_parked (other)
-            if (crew_scope_serves(other->scope, latest))
+            if (crew_scope_occupies(other->scope, latest))
                 crew_add_to_search(search, other);
     }
     return true;
@@ -290,7 +292,7 @@ static bool help_what_is_needed(crew_blocked *waiter)
 /* A cover would keep a timeout from ending the wait beneath it, unless it has one too. */
 static bool cover_safely(crew_blocked *waiter, const crew_rank *rank)
 {
-    crew_blocked *helper = list_candidates(waiter);
+    crew_blocked *helper = list_candidates(waiter, true);
     while (helper && ((helper->is_timed && !waiter->is_timed) || can_be_awaited(helper, rank)))
         helper = helper->next_candidate;
     return helper && offer_task(waiter, helper, true);
@@ -304,6 +306,36 @@ static bool cover_the_unawaitable(crew_blocked *waiter)
 static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_search *knot)
 {
     return crew_is_found(thread, knot) && thread->bottleneck;
+}
+
+/* For a thread in a knot. What it wants is in a serial lane whose task is parked there too. */
+static bool is_shut_out(const crew_blocked *thread)
+{
+    return crew_is_exclusive(thread->bottleneck);
+}
+
+/* How good a choice it is to fail, or 0 if it cannot. */
+static unsigned fitness_to_fail(const crew_blocked *thread)
+{
+    bool wants_a_task = is_shut_out(thread) && thread->obstacle == CREW_BEHIND_NODE;
+    return (wants_a_task ? CREW_MAY_FAIL + 1 : 0) + thread->failure;
+}
+
+/* Serial lanes that wait for each other are like locks that were taken in opposite orders. */
+static void fail_a_wait_in(const crew_obstacle_search *knot)
+{
+    bool has_serial_lane = false;
+    crew_blocked *victim = knot->first;
+    crew_for_each_found (thread, *knot) {
+        if (thread->has_alternatives)
+            return;
+        has_serial_lane |= is_shut_out(thread);
+        if (fitness_to_fail(thread) > fitness_to_fail(victim))
+            victim = thread;
+    }
+    victim->must_fail = has_serial_lane && fitness_to_fail(victim) > 0;
+    if (victim->must_fail)
+        wake_blocked_thread(victim);
 }
 
 /* Call it while the wanted host is held. A whole lane is taken to be just below its waiter. */
@@ -331,8 +363,8 @@ static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
         may_end_by_itself |= waiter->is_timed && crew_is_found(waiter, knot);
         if (!is_at_bottleneck(waiter, knot))
             continue;
-        if (!list_candidates(waiter)) {
-            may_end_by_itself |= waiter->is_turned_away;
+        if (!list_candidates(waiter, true)) {
+            may_end_by_itself |= waiter->is_turned_away && !is_shut_out(waiter);
             continue;
         }
         if (hold_wanted_host(waiter) &&
@@ -342,9 +374,13 @@ static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
         }
         let_go_of_wanted_host(waiter);
     }
-    if (!chosen || cover_safely(chosen, &lowest) || may_end_by_itself)
+    if ((chosen && cover_safely(chosen, &lowest)) || may_end_by_itself)
         return;
-    crew_blocked *helper = list_candidates(chosen);
+    if (!chosen) {
+        fail_a_wait_in(knot);
+        return;
+    }
+    crew_blocked *helper = list_candidates(chosen, true);
     if (helper)
         offer_task(chosen, helper, true);
 }
@@ -428,7 +464,7 @@ crew_duration crew_list_blocked(crew_blocked *self)
     self->looks_again_at = CREW_FOREVER;
     self->scope = crew_innermost_scope;
     self->last_deferred = crew_last_deferred();
-    self->is_in_cover = self->scope->outermost->covers > 0;
+    self->is_in_cover = self->scope->outermost->cover_depth > 0;
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||
         (self->obstacle == CREW_BEHIND_HOST && self->host->parent) ||
@@ -505,7 +541,7 @@ void crew_look_for_knot_in(const crew_host *host)
 {
     lock_blocked_threads();
     crew_for_each_parked (thread)
-        if (crew_all_blocked.wanting > 0 && crew_scope_serves(thread->scope, host)) {
+        if (crew_all_blocked.wanting > 0 && crew_scope_occupies(thread->scope, host)) {
             untie_knot_of_another(thread);
             break;
         }

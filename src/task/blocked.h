@@ -16,6 +16,7 @@
  *
  * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
  * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.
+ * One also fails if the knot could be untied only by a cover inside a serial lane.
  */
 #ifndef CREW_TASK_BLOCKED_H
 #define CREW_TASK_BLOCKED_H

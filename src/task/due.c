@@ -2,6 +2,7 @@
 
 #include "task/cursor.h"
 #include "task/end.h"
+#include "task/group.h"
 #include "task/pending.h"
 #include "task/stop.h"
 
@@ -60,9 +61,17 @@ static bool is_halted(const crew_host *host)
     return host;
 }
 
+/* For a task that has not started. */
+static bool awaits_cancel(const crew_node *node)
+{
+    return crew_is_in_cancelled_group(node) ||
+           (crew_node_phase(node) != CREW_PENDING && crew_node_has(node, CREW_NODE_STOP));
+}
+
 static void end_condemned(crew_node *node)
 {
-    bool hangs = node->traits.shape == CREW_CONTINUATION && crew_node_phase(node) < CREW_QUEUED;
+    bool hangs = node->traits.shape == CREW_CONTINUATION && crew_node_phase(node) < CREW_QUEUED &&
+                 !awaits_cancel(node);
     crew_end_cancelled(node, hangs ? CREW_SHUT_DOWN : CREW_OK);
 }
 
@@ -70,10 +79,11 @@ bool crew_is_condemned(crew_node *node)
 {
     crew_phase phase = crew_node_phase(node);
     if (phase == CREW_STARTED)
-        return is_halted(node->host) && crew_run_awaits_stop((crew_run *)node->scope);
+        return (is_halted(node->host) || crew_node_has(node, CREW_NODE_STOP)) &&
+               crew_run_awaits_stop((crew_run *)node->scope);
     bool waits =
         phase == CREW_QUEUED || (phase < CREW_QUEUED && crew_node_has(node, CREW_NODE_LISTED));
-    return waits && (is_halted(node->host) || crew_is_stopped_link(node) ||
+    return waits && (is_halted(node->host) || awaits_cancel(node) || crew_is_stopped_link(node) ||
                      (phase == CREW_SCHEDULED && crew_pending_is_condemned(node)));
 }
 

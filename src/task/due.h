@@ -19,8 +19,8 @@ static inline bool crew_is_stopped_link(const crew_node *node)
     return crew_node_previous(node) && crew_node_has(node, CREW_NODE_STOP);
 }
 
-/* Whether a shutdown is on its way to cancel a locked node, or to ask its run to stop. The second
- * does that if so, and unlocks it. */
+/* Whether a shutdown, or the cancel of a group or a bulk call, is on its way to cancel a locked
+ * node or to ask its run to stop. The second does that if so, and unlocks it. */
 bool crew_is_condemned(crew_node *node);
 void crew_end_if_condemned(crew_node *node);
 

@@ -362,7 +362,7 @@ void crew_begin_cancel_locked(crew_node *node)
         crew_node_change(node, 0, CREW_NODE_STOP);
     if (phase == CREW_STARTED)
         crew_stop_run_quietly(node);
-    crew_node_unlock(node);
+    crew_node_unlock_changed(node);
 }
 
 bool crew_cancel_locked(crew_node *node)

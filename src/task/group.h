@@ -65,6 +65,11 @@ static inline bool crew_group_is_cancelled(const crew_group *group)
     return is_cancelled;
 }
 
+static inline bool crew_is_in_cancelled_group(const crew_node *node)
+{
+    return crew_node_group(node) && crew_group_is_cancelled(crew_node_group(node));
+}
+
 /* Gets what the deadline needs before a member for this host is accepted. Hold no lock. Returns
  * CREW_NO_MEMORY, CREW_NO_THREAD or CREW_SHUT_DOWN. */
 crew_status crew_group_prepare(crew_group *group, crew_host *host);

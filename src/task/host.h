@@ -92,24 +92,29 @@ typedef struct crew_pending_counts {
 } crew_pending_counts;
 
 typedef struct crew_pending_list {
-    _Alignas(CREW_CACHE_LINE) crew_spinlock lock; /* guards the rest */
+    crew_spinlock lock; /* guards the rest */
     unsigned rules;
     crew_link nodes;
     crew_pending_counts counts;
     _Atomic uint64_t continuations_ever; /* it may be read without the lock */
 } crew_pending_list;
 
+typedef struct crew_pending_stripe {
+    _Alignas(CREW_CACHE_LINE) crew_pending_list list;
+} crew_pending_stripe;
+
 struct crew_host {
     /* Constant, or nearly so. */
     const crew_host_ops *ops;
     crew_family *family;
-    crew_host *parent;                /* whose threads it borrows, or NULL */
-    crew_pending_list *pending_lists; /* see pending.h */
+    crew_host *parent;                    /* whose threads it borrows, or NULL */
+    crew_pending_stripe *pending_stripes; /* NULL if it has only one list: see pending.h */
     uint8_t pending_list_count, continuation_lists;
     atomic_bool stopping;         /* every run is asked to stop */
     atomic_bool awaits_emptying;  /* a shutdown has yet to begin ending what it condemns here */
     atomic_bool counts_lingerers; /* whether `lingerers` is kept */
     atomic_bool has_rate;         /* only a lane can */
+    atomic_bool is_serial;        /* a lane whose limit is 1 */
 
     /* Threads that are still in a done after freeing its place, and so are not yet available. */
     _Alignas(CREW_CACHE_LINE) atomic_uint lingerers;
@@ -117,6 +122,8 @@ struct crew_host {
 
     crew_spinlock blocked_runs_lock;
     crew_link blocked_runs; /* those that must be told when `stopping` is set */
+
+    crew_pending_list only_pending_list;
 };
 
 static inline void crew_count_events(crew_host *host, unsigned events)
@@ -130,6 +137,14 @@ static inline bool crew_is_rated(const crew_host *host)
     while (host->parent && !crew_load(&host->has_rate, relaxed))
         host = host->parent;
     return host->parent;
+}
+
+/* Whether it is, or is in, a serial lane. Its tasks may then count on running alone. */
+static inline bool crew_is_exclusive(const crew_host *host)
+{
+    while (host && !crew_load(&host->is_serial, relaxed))
+        host = host->parent;
+    return host;
 }
 
 static inline crew_timers *crew_timers_of(const crew_host *host)

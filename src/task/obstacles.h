@@ -11,7 +11,7 @@ typedef enum crew_obstacle {
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
 
-/* Whether a wait can return CREW_DEADLOCK to break a circle. */
+/* Whether a wait can return CREW_DEADLOCK to break a circle, the most willing last. */
 typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAIL } crew_failure;
 
 /* A search goes through no more, as a wait may need millions of tasks and park for each. */

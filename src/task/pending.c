@@ -22,19 +22,19 @@ void crew_node_disarm(crew_node *node)
     crew_node_change(node, CREW_NODE_ARMED, 0);
 }
 
-void crew_pending_init(crew_host *host, crew_pending_list *lists, unsigned for_each_kind)
+void crew_pending_init(crew_host *host, crew_pending_stripe *stripes, unsigned for_each_kind)
 {
-    host->pending_lists = lists;
-    host->pending_list_count = (uint8_t)crew_count_pending_lists(for_each_kind);
+    host->pending_stripes = for_each_kind > 0 ? stripes : NULL;
+    host->pending_list_count = (uint8_t)crew_max(2 * for_each_kind, 1);
     host->continuation_lists = (uint8_t)crew_max(for_each_kind, 1);
     for (unsigned i = 0; i < host->pending_list_count; i++)
-        crew_list_init(&lists[i].nodes);
+        crew_list_init(&crew_pending_list_at(host, i)->nodes);
 }
 
 void crew_pending_add_rules(crew_host *host, unsigned rules)
 {
     for (unsigned i = 0; i < host->pending_list_count; i++) {
-        crew_pending_list *list = &host->pending_lists[i];
+        crew_pending_list *list = crew_pending_list_at(host, i);
         crew_spin_lock(&list->lock);
         list->rules |= rules;
         crew_spin_unlock(&list->lock);
@@ -45,7 +45,7 @@ crew_pending_counts crew_pending_count(crew_host *host)
 {
     crew_pending_counts sum = {0};
     for (unsigned i = 0; i < host->pending_list_count; i++) {
-        crew_pending_list *list = &host->pending_lists[i];
+        crew_pending_list *list = crew_pending_list_at(host, i);
         crew_spin_lock(&list->lock);
         sum.timers += list->counts.timers;
         sum.continuations += list->counts.continuations;
@@ -60,7 +60,7 @@ uint64_t crew_pending_count_continuations_ever(crew_host *host)
 {
     uint64_t sum = 0;
     for (unsigned i = 0; i < host->continuation_lists; i++) {
-        crew_pending_list *list = &host->pending_lists[i];
+        crew_pending_list *list = crew_pending_list_at(host, i);
         crew_spin_await_unlock(&list->lock);
         sum += crew_load(&list->continuations_ever, acquire);
     }
@@ -78,7 +78,7 @@ typedef struct pending_visit {
 static void visit_remaining_lists(void *arg)
 {
     for (pending_visit *self = arg; self->next_list < self->host->pending_list_count;) {
-        crew_pending_list *list = &self->host->pending_lists[self->next_list++];
+        crew_pending_list *list = crew_pending_list_at(self->host, self->next_list++);
         crew_visit_nodes(&list->lock, &list->nodes, self->visit, self->context);
     }
 }
@@ -102,7 +102,7 @@ CREW_IN_LINE crew_pending_list *lock_list_of(crew_node *node)
 {
     if (!crew_node_has(node, CREW_NODE_LISTED))
         node->pending_list = (uint8_t)choose_list(node);
-    crew_pending_list *list = &node->host->pending_lists[node->pending_list];
+    crew_pending_list *list = crew_pending_list_at(node->host, node->pending_list);
     crew_spin_lock(&list->lock);
     return list;
 }

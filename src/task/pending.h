@@ -42,13 +42,13 @@ static inline void crew_choose_chain(crew_node *node, const crew_node *previous)
         chain != 0 ? chain : (uint8_t)(crew_thread_number() * UINT32_C(0x9e3779b9) >> 24 | 1);
 }
 
-/* How many lists a host needs to have this many for each kind of task, or with 0, one for both. */
-static inline unsigned crew_count_pending_lists(unsigned for_each_kind)
+static inline crew_pending_list *crew_pending_list_at(crew_host *host, unsigned number)
 {
-    return crew_max(2 * for_each_kind, 1);
+    return host->pending_stripes ? &host->pending_stripes[number].list : &host->only_pending_list;
 }
 
-void crew_pending_init(crew_host *host, crew_pending_list *lists, unsigned for_each_kind);
+/* There are twice `for_each_kind` stripes, and that may be 0. */
+void crew_pending_init(crew_host *host, crew_pending_stripe *stripes, unsigned for_each_kind);
 void crew_pending_add_rules(crew_host *host, unsigned rules);
 crew_pending_counts crew_pending_count(crew_host *host);
 

@@ -72,15 +72,10 @@ static inline void attach_to_frame(crew_run *run, crew_node *node)
     crew_node_set_phase(node, CREW_STARTED);
 }
 
-static inline bool is_in_cancelled_group(const crew_node *node)
-{
-    return crew_node_group(node) && crew_group_is_cancelled(crew_node_group(node));
-}
-
 /* Takes a locked node that is waiting, and unlocks it. Returns false if it ended instead. */
 static inline bool start_run(crew_run *run, crew_node *node)
 {
-    if (crew_node_has(node, CREW_NODE_STOP) || is_in_cancelled_group(node)) {
+    if (crew_node_has(node, CREW_NODE_STOP) || crew_is_in_cancelled_group(node)) {
         crew_end_cancelled(node, CREW_OK);
         return false;
     }
@@ -145,7 +140,7 @@ static inline void report_run(crew_run *run)
 static bool spend_a_retry(crew_run *run, crew_node *node)
 {
     if (!node->traits.has_extras || run->is_last || crew_run_is_asked_to_stop(run) ||
-        is_in_cancelled_group(node))
+        crew_is_in_cancelled_group(node))
         return false;
     crew_extras *extras = crew_extras_of(node);
     uint16_t reruns = node->host->family->reruns_after_death;

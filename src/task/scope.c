@@ -23,7 +23,7 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->next_distinct = !outer || outer->is_distinct ? outer : outer->next_distinct;
     scope->outermost = outer ? outer->outermost : scope;
     scope->blocked = NULL;
-    scope->covers = 0;
+    scope->cover_depth = 0;
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
     scope->node = node;
@@ -72,12 +72,22 @@ bool crew_is_inside_family(const crew_host *host)
     return false;
 }
 
-bool crew_scope_serves(const crew_scope *scope, const crew_host *host)
+static const crew_scope *find_serving_scope(const crew_scope *scope, const crew_host *host)
 {
-    for (; scope; scope = scope->next_distinct)
-        if (scope->role == CREW_SERVING && scope->host == host)
-            return true;
-    return false;
+    while (scope && !(scope->role == CREW_SERVING && scope->host == host))
+        scope = scope->next_distinct;
+    return scope;
+}
+
+bool crew_scope_occupies(const crew_scope *scope, const crew_host *host)
+{
+    return find_serving_scope(scope, host);
+}
+
+bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsigned cover_depth)
+{
+    const crew_scope *serving = find_serving_scope(scope, host);
+    return serving && (serving->depth >= cover_depth || !crew_is_exclusive(host));
 }
 
 bool crew_may_help(const crew_host *host)

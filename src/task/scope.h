@@ -14,7 +14,8 @@ typedef enum crew_role {
     CREW_SERVING /* the same, and the thread takes tasks from the host's queue */
 } crew_role;
 
-/* Constant while it is entered, but for `node`, `blocked` and `covers`, so others may read it. */
+/* Constant while it is entered, but for `node`, `blocked` and `cover_depth`, so others may read it.
+ */
 typedef struct crew_scope {
     struct crew_scope *outer;
     const struct crew_scope *next_distinct; /* passes over runs inside a task of their own host */
@@ -26,7 +27,8 @@ typedef struct crew_scope {
     const struct crew_job *job; /* if it is a piece of another thread's parallel job */
     uintptr_t stack_base;       /* where the first scope on this stack began */
     unsigned depth;
-    unsigned covers; /* of the outermost: how many it is in, as blocked.h has them */
+    unsigned
+        cover_depth; /* of the outermost: where its innermost cover begins, or 0; see blocked.h */
     uint8_t role;
     bool is_distinct;      /* false for a run that next_distinct passes over */
     bool calls_stop_hooks; /* see stop_hook.c */
@@ -102,7 +104,16 @@ bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
 const crew_family *crew_scope_family(const crew_scope *scope);
 
 /* Whether it is one of the threads that run host's queue. */
-bool crew_scope_serves(const crew_scope *scope, const crew_host *host);
+bool crew_scope_occupies(const crew_scope *scope, const crew_host *host);
+
+/* Whether it may also run more of host's tasks, from inside a cover that begins at this depth. A
+ * cover is no part of the task beneath it, so it stays out of that one's serial lanes. */
+bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsigned cover_depth);
+
+static inline bool crew_scope_serves(const crew_scope *scope, const crew_host *host)
+{
+    return scope && crew_scope_serves_from(scope, host, scope->outermost->cover_depth);
+}
 
 /* Whether it is in the node's run, or in a parallel piece or the wake function of that. */
 bool crew_scope_is_for(const crew_scope *scope, const crew_node *node);
@@ -140,9 +151,9 @@ bool crew_scope_holds_up(const crew_scope *scope, const crew_node *node);
  * that is not NULL, even if the program ended the thread. */
 void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, void *arg);
 
-/* Calls body(arg) for a shutdown, which must not come to wait for itself by way of a
- * callback. So a submit there passes the bound, and a wait cancels the condemned tasks that it
- * needs. */
+/* Calls body(arg) for a shutdown or a cancel of several tasks, which must not come to wait for
+ * itself by way of a callback. So a submit there passes the bound, and a wait cancels the condemned
+ * tasks that it needs. */
 void crew_call_to_stop(crew_run_fn *body, void *arg);
 
 #endif

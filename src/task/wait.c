@@ -32,6 +32,20 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
     return status == CREW_TIMEOUT && looks_again_at < deadline ? CREW_OK : status;
 }
 
+/* A wait that must not return before its tasks have ended fails the task instead. */
+static void give_up(crew_wait *wait, crew_node *obstacle)
+{
+    if (wait->failure != CREW_MUST_NOT_FAIL) {
+        wait->needs_itself = true;
+        return;
+    }
+    crew_node_lock(obstacle);
+    if (crew_node_phase(obstacle) == CREW_QUEUED)
+        crew_end_cancelled(obstacle, CREW_DEADLOCK);
+    else
+        crew_node_unlock(obstacle);
+}
+
 /* Returns what it has been offered meanwhile. */
 static crew_offer park_waiter(crew_wait *wait)
 {
@@ -50,7 +64,8 @@ static crew_offer park_waiter(crew_wait *wait)
         crew_park_blocked(&wait->waiter, &wait->parking, until, &blocked);
     else
         crew_waiter_park(&wait->waiter, &wait->parking, until);
-    wait->needs_itself |= blocked.must_fail;
+    if (blocked.must_fail)
+        give_up(wait, blocked.node);
     return blocked.offer;
 }
 
@@ -150,6 +165,7 @@ crew_status crew_wait_for(crew_wait *wait)
 typedef struct offer_wait {
     crew_wait wait;
     crew_offer offer;
+    unsigned outer_cover_depth;
     bool has_taken_turn;
 } offer_wait;
 
@@ -192,9 +208,9 @@ void crew_drop_offer(crew_offer offer)
 
 static void finish_with_the_offer(crew_wait *wait)
 {
-    crew_offer offer = ((offer_wait *)wait)->offer;
-    wait->scope->outermost->covers -= offer.is_cover;
-    crew_drop_offer(offer);
+    const offer_wait *self = (offer_wait *)wait;
+    wait->scope->outermost->cover_depth = self->outer_cover_depth;
+    crew_drop_offer(self->offer);
 }
 
 /* A lane may turn the thread away after all. This wait is therefore short, and the thread then goes
@@ -205,10 +221,13 @@ void crew_take_offer(crew_offer offer)
                                       finish_with_the_offer, false};
     if (crew_offer_is_empty(offer))
         return;
-    crew_innermost_scope->outermost->covers += offer.is_cover;
+    crew_scope *outermost = crew_innermost_scope->outermost;
     offer_wait self = {
         {&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true, .heeds_pause = offer.is_for_spare,
          .parking = {.cause = offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, .object = offer.node}},
-        .offer = offer};
+        .offer = offer,
+        .outer_cover_depth = outermost->cover_depth};
+    if (offer.is_cover)
+        outermost->cover_depth = crew_innermost_scope->depth + 1;
     crew_wait_for(&self.wait);
 }

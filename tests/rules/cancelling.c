@@ -195,3 +195,38 @@ TEST(a_wake_function_may_wait_for_an_older_member)
     crew_group_release(group);
     close_pool();
 }
+
+static crew_future *sibling;
+
+static void await_the_sibling(void *unused, const crew_outcome *outcome)
+{
+    (void)unused, (void)outcome;
+    expect_cancelled(sibling);
+    expect_range(outcome_of(sibling).code, 0, 0);
+}
+
+TEST(a_done_may_wait_for_a_member_that_the_cancel_has_yet_to_reach)
+{
+    for (int state = 0; state < 4; state++) {
+        crew_promise *promise;
+        open_group(2);
+        crew_future *never = future_of_new_promise(&promise);
+        start(pool, TASK(.run = do_nothing, .done = await_the_sibling, .group = group,
+                         .delay = CREW_HOUR));
+        crew_future *ready = start(pool, TASK(.run = do_nothing, .delay = CREW_HOUR));
+        crew_future_cancel(ready);
+        if (state == 0)
+            expect_ok(crew_pause(pool));
+        crew_task task = {.run = state == 3 ? sleep_with_a_wake_that_waits : do_nothing,
+                          .arg = ready,
+                          .group = group,
+                          .delay = state == 1 ? CREW_HOUR : 0};
+        sibling = state == 2 ? then(never, &task) : start(pool, &task);
+        settle();
+        crew_group_cancel(group);
+        expect_time(elapsed(), 0);
+        crew_group_release(group);
+        crew_promise_complete(promise, 0, NULL);
+        close_pool();
+    }
+}

@@ -344,3 +344,20 @@ TEST(a_task_that_destroys_a_pool_helps_its_chains_in_the_order_that_it_made_them
     assert_string_equal(traced(), "abcdefghijklmnopqrstuvwxyz");
     close_pool();
 }
+
+TEST(a_timer_that_destroying_cancels_ends_before_its_continuation_in_a_lane_too)
+{
+    for (unsigned depth = 0; depth <= 2; depth++) {
+        open_pool(crew_fixed(2));
+        nest lanes = open_nest(pool, depth, 1);
+        links[0] = (link_state){0};
+        links[1] = (link_state){.previous = &links[0]};
+        crew_task task = {.call = probe_call, .done = end_link, .arg = &links[1]};
+        then(start(lanes.inner, TASK(.call = probe_call, .done = end_link, .arg = &links[0],
+                                     .delay = CREW_HOUR)),
+             &task);
+        close_pool();
+        expect_ended(&links[1].task, CREW_TASK_SUCCEEDED, 1);
+        close_nest(&lanes);
+    }
+}

@@ -204,3 +204,25 @@ TEST(the_done_of_a_waiting_task_may_block_until_a_running_one_has_stopped)
     expect_time(elapsed(), kind_of_call() == ALL ? TIMEOUT : MS);
     close_pool();
 }
+
+static bool take_twice_the_timeout(void *context, size_t index, const crew_outcome *outcome)
+{
+    (void)context, (void)outcome;
+    if (index == 0)
+        advance(2 * TIMEOUT);
+    return true;
+}
+
+TEST(a_slow_on_result_does_not_put_off_the_timeout)
+{
+    if (kind_of_call() != EACH)
+        skip_because("only crew_invoke_each calls the program");
+    probe quick = {0}, slow = {.sleep = CREW_HOUR}, queued = {0};
+    open_pool(crew_single());
+    crew_task tasks[] = {*PROBE(&quick), *PROBE(&slow), *PROBE(&queued)};
+    expect_status(crew_invoke_each(pool, tasks, PARTS, TIMEOUT, take_twice_the_timeout, NULL),
+                  CREW_TIMEOUT);
+    expect_ended(&queued, CREW_TASK_CANCELLED, 0);
+    expect_time(slow.ended, TIMEOUT);
+    close_pool();
+}

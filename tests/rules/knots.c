@@ -47,11 +47,11 @@ TEST(so_does_a_pool_that_grows_only_when_it_is_full)
     close_both();
 }
 
-TEST(so_do_two_serial_lanes_of_one_pool)
+TEST(so_do_two_lanes_of_one_pool_that_are_not_serial)
 {
     open_pool(crew_fixed(4));
-    crew_executor *lane = create_lane(pool, 1);
-    other = create_lane(pool, 1);
+    crew_executor *lane = create_lane(pool, 2);
+    other = create_lane(pool, 2);
     cross_calls(lane, other, 5);
     expect_ok(crew_destroy(lane));
     close_both();

@@ -3,6 +3,8 @@
 #include "rules/common.h"
 #include "support/random.h"
 
+#include <crew/binding.h>
+
 enum { POOLS = 3, EXECUTORS = 7, ROOTS = 8, DEPTH = 3, MOST_CHILDREN = 3, ROUNDS = 60 };
 
 typedef enum way_to_wait {
@@ -21,13 +23,15 @@ typedef struct branch {
 } branch;
 
 static crew_executor *executors[EXECUTORS];
-static latch timeouts, retries;
+static latch timeouts, retries, deadlocks;
+static bool shares_serial_lanes;
 
 static int grow(void *arg);
 
 static void note_end(void *arg, const crew_outcome *outcome)
 {
-    (void)outcome;
+    if (outcome->ending == CREW_TASK_CANCELLED && outcome->code == CREW_DEADLOCK)
+        count_up(&deadlocks);
     count_up(&((branch *)arg)->ends);
 }
 
@@ -62,8 +66,11 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
     crew_future *all = NULL;
     if (by_future)
         expect_ok(crew_group_future(group, &all));
-    expect_ok(all ? crew_future_wait(all, CREW_FOREVER, NULL)
-                  : crew_group_wait(group, CREW_FOREVER, NULL));
+    crew_status status = all ? crew_future_wait(all, CREW_FOREVER, NULL)
+                             : crew_group_wait(group, CREW_FOREVER, NULL);
+    if (status == CREW_DEADLOCK)
+        count_up(&deadlocks);
+    expect_ok(status == CREW_DEADLOCK ? crew_group_outlast(group) : status);
     crew_future_release(all);
     crew_group_release(group);
     return has_all;
@@ -71,7 +78,8 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
 
 static bool await_as_lane(const crew_task *tasks, size_t count, uint64_t *seed)
 {
-    crew_executor *parent = executors[random_below(seed, EXECUTORS)];
+    /* Two serial lanes that each wait for the whole of the other are a plain deadlock. */
+    crew_executor *parent = executors[random_below(seed, shares_serial_lanes ? POOLS : EXECUTORS)];
     crew_executor *lane = create_lane(parent, 1 + (unsigned)random_below(seed, 2));
     bool has_all = true;
     for (const crew_task *task = tasks; task < tasks + count; task++)
@@ -128,7 +136,7 @@ static int grow(void *arg)
     return fails;
 }
 
-TEST(random_trees_of_waits_over_pools_and_their_lanes_finish)
+static void grow_trees(void)
 {
     for (uint64_t round = 1; round <= ROUNDS; round++) {
         uint64_t seed = round;
@@ -136,11 +144,25 @@ TEST(random_trees_of_waits_over_pools_and_their_lanes_finish)
             unsigned size = 1 + (unsigned)random_below(&seed, 2);
             size_t capacity = one_in(&seed, 2) ? random_below(&seed, 2) : 1000;
             executors[i] = i < POOLS ? create_pool(sized(size, size, capacity))
-                                     : create_lane(executors[random_below(&seed, i)], size);
+                                     : create_lane(executors[random_below(&seed, i)],
+                                                   size + !shares_serial_lanes);
         }
         await_children(seed, DEPTH, ROOTS);
         for (size_t i = EXECUTORS; i-- > 0;)
             expect_ok(crew_destroy(executors[i]));
     }
     expect(timeouts > ROUNDS && retries > ROUNDS);
+}
+
+TEST(random_trees_of_waits_over_pools_and_their_lanes_finish)
+{
+    grow_trees();
+    expect_range(deadlocks, 0, 0);
+}
+
+TEST(where_serial_lanes_wait_for_each_other_they_report_it_and_still_finish)
+{
+    shares_serial_lanes = true;
+    grow_trees();
+    expect(deadlocks > 0);
 }
