@@ -169,7 +169,8 @@ CREW_API crew_status crew_future_get_schedule_sized(crew_future *future, crew_sc
  * otherwise wait for each other's threads for ever does it run some other waiter's task.
  *
  * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a task that waits forever for itself, for one of its
- * own continuations, or for a task that lies beneath it on its thread.
+ * own continuations, for a task that lies beneath it on its thread, or for one in a serial lane
+ * whose own task is waiting for this one's executor.
  */
 static inline crew_status crew_future_wait(crew_future *future, crew_duration timeout_ns,
                                            crew_outcome *outcome)

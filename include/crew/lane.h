@@ -20,7 +20,9 @@ extern "C" {
  * Each thread that a lane is using or waiting for holds one place in parent, past the bound if need
  * be, and shows there as active or queued. A thread of parent that waits for the lane, or for one
  * of its tasks, helps within the limit. With a limit of 1 it runs those ahead first. A task that
- * waits for a later one of its own lane runs just that one, inside the wait.
+ * waits for a later one of its own lane runs just that one, inside the wait. So does one that
+ * waits for it by way of other tasks. Of two serial lanes whose tasks wait for each other's lanes,
+ * one gets CREW_DEADLOCK.
  *
  * The caller passes *lane to crew_destroy, which waits for its tasks. Pausing parent holds those
  * until it is resumed. If parent is a loop, and the caller was the last to drain it or has created

@@ -86,3 +86,37 @@ void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *th
     if (thread->obstacle == CREW_BEHIND_NODE && thread->host)
         add_holder_of(search, thread->node);
 }
+
+void crew_wake_parked(crew_blocked *thread)
+{
+    crew_fetch_or(thread->word, thread->woken, relaxed); /* the list's lock carries the news */
+    crew_os_unpark_all(thread->word);
+}
+
+bool crew_is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
+                        crew_obstacles_to_follow which)
+{
+    crew_obstacle_search search = crew_start_search(helper, 1);
+    crew_for_each_found (thread, search) {
+        if (thread == waiter)
+            return true;
+        crew_add_holders(&search, thread);
+        if (which == CREW_THE_OTHERS_TOO)
+            crew_add_other_holders(&search, thread);
+    }
+    return false;
+}
+
+crew_host *crew_hold_wanted_host(const crew_blocked *thread)
+{
+    if (thread->obstacle != CREW_BEHIND_NODE)
+        return thread->obstacle == CREW_BEHIND_PIECES ? NULL : thread->host;
+    crew_node_lock(thread->node);
+    return crew_node_phase(thread->node) == CREW_QUEUED ? thread->node->host : NULL;
+}
+
+void crew_let_go_of_wanted_host(const crew_blocked *thread)
+{
+    if (thread->obstacle == CREW_BEHIND_NODE)
+        crew_node_unlock(thread->node);
+}

@@ -135,4 +135,22 @@ bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread);
 /* Adds those that are in the middle of the other tasks that it needs. */
 void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread);
 
+typedef enum crew_obstacles_to_follow {
+    CREW_THE_ONE_LISTED,
+    CREW_THE_OTHERS_TOO
+} crew_obstacles_to_follow;
+
+/* Has it look at its wait again. */
+void crew_wake_parked(crew_blocked *thread);
+
+/* Whether the helper's wait cannot end before the waiter's does. */
+bool crew_is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
+                        crew_obstacles_to_follow which);
+
+/* The host of the queued task or the bound that it waits for, or NULL. The lock of a node keeps its
+ * host, so the caller must then call crew_let_go_of_wanted_host. */
+crew_host *crew_hold_wanted_host(const crew_blocked *thread);
+
+void crew_let_go_of_wanted_host(const crew_blocked *thread);
+
 #endif

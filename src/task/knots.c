@@ -1,0 +1,259 @@
+#include "task/knots.h"
+
+#include "os/deadline.h"
+#include "task/offers.h"
+#include "task/rank.h"
+
+/* A thread that has helped holds a place for each nested run, so a few can fill a host. */
+static bool is_used_up_by_parked(crew_host *host, bool wants_room, crew_blocked *searcher)
+{
+    size_t threads = 0;
+    size_t places = 0;
+    crew_for_each_parked (thread)
+        if (crew_scope_occupies(thread->scope, host)) {
+            threads++;
+            places += thread->scope->depth + 1;
+        }
+    crew_duration time =
+        threads > 0 ? host->ops->used_up_at(host, threads, wants_room ? places : 0) : CREW_FOREVER;
+    if (crew_has_passed(time))
+        return true;
+    searcher->looks_again_at = crew_min(searcher->looks_again_at, time);
+    return false;
+}
+
+/* The first host on the way to a thread whose own threads are all parked, or NULL. The way ends at
+ * one that the waiter serves itself. The result lasts while they are. */
+static const crew_host *find_bottleneck(const crew_blocked *thread, crew_blocked *searcher)
+{
+    const crew_host *bottleneck = NULL;
+    for (crew_host *host = crew_hold_wanted_host(thread);
+         host && !bottleneck && !crew_scope_serves(thread->scope, host); host = host->parent)
+        if (is_used_up_by_parked(
+                host, thread->obstacle == CREW_BEHIND_BOUND && host == thread->host, searcher))
+            bottleneck = host;
+    crew_let_go_of_wanted_host(thread);
+    return bottleneck;
+}
+
+/* If it returns true, the search has found every thread that could wake its first, and all are
+ * parked. Many threads wait behind the same host, so it goes through the list only when that
+ * changes. */
+static bool is_in_knot(crew_obstacle_search *search)
+{
+    const crew_host *latest = NULL;
+    crew_for_each_found (thread, *search) {
+        thread->bottleneck = NULL;
+        if (crew_add_holders(search, thread))
+            continue;
+        crew_blocked *canceller = crew_find_canceller(thread, true);
+        if (canceller) {
+            crew_add_to_search(search, canceller);
+            continue;
+        }
+        if (!(thread->bottleneck = find_bottleneck(thread, search->first)))
+            return false;
+        if (thread->bottleneck == latest)
+            continue;
+        latest = thread->bottleneck;
+        crew_for_each_parked (other)
+            if (crew_scope_occupies(other->scope, latest))
+                crew_add_to_search(search, other);
+    }
+    return true;
+}
+
+/* Whether a task that ran on top of the thread's own could wait for one of those. If its rank is
+ * given, it is trusted to wait only for lower ones. */
+static bool can_be_awaited(const crew_blocked *thread, const crew_rank *by)
+{
+    bool is_awaitable = false;
+    for (const crew_scope *scope = thread->scope; scope && !is_awaitable; scope = scope->outer) {
+        crew_node *node = scope->node;
+        if (!node || node->traits.shape == CREW_TRANSIENT)
+            continue;
+        crew_node_lock(node);
+        bool is_higher =
+            by && crew_node_phase(node) < CREW_ENDING && crew_ranks_before(*by, crew_rank_of(node));
+        is_awaitable = !is_higher && (crew_node_has(node, CREW_HELD_BY_USER) || node->listeners ||
+                                      crew_node_group(node));
+        crew_node_unlock(node);
+    }
+    return is_awaitable;
+}
+
+static bool pass_the_bound(crew_blocked *waiter)
+{
+    waiter->may_pass_bound = waiter->obstacle == CREW_BEHIND_BOUND;
+    if (waiter->may_pass_bound)
+        crew_wake_parked(waiter);
+    return waiter->may_pass_bound;
+}
+
+static bool help_what_is_needed(crew_blocked *waiter)
+{
+    return crew_offer_to_one_held_up(waiter, true);
+}
+
+/* A cover would keep a timeout from ending the wait beneath it, unless it has one too. */
+static bool cover_safely(crew_blocked *waiter, const crew_rank *rank)
+{
+    crew_blocked *helper = crew_list_candidates(waiter, true);
+    while (helper && ((helper->is_timed && !waiter->is_timed) || can_be_awaited(helper, rank)))
+        helper = helper->next_candidate;
+    return helper && crew_offer_task(waiter, helper, true);
+}
+
+static bool cover_the_unawaitable(crew_blocked *waiter)
+{
+    return cover_safely(waiter, NULL);
+}
+
+static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_search *knot)
+{
+    return crew_is_found(thread, knot) && thread->bottleneck;
+}
+
+/* For a thread in a knot. What it wants is in a serial lane whose task is parked there too. */
+static bool is_shut_out(const crew_blocked *thread)
+{
+    return crew_is_exclusive(thread->bottleneck);
+}
+
+/* How good a choice it is to fail, or 0 if it cannot. */
+static unsigned fitness_to_fail(const crew_blocked *thread)
+{
+    bool wants_a_task = is_shut_out(thread) && thread->obstacle == CREW_BEHIND_NODE;
+    return (wants_a_task ? CREW_MAY_FAIL + 1 : 0) + thread->failure;
+}
+
+/* Serial lanes that wait for each other are like locks that were taken in opposite orders. */
+static void fail_a_wait_in(const crew_obstacle_search *knot)
+{
+    bool has_serial_lane = false;
+    crew_blocked *victim = knot->first;
+    crew_for_each_found (thread, *knot) {
+        if (thread->has_alternatives)
+            return;
+        has_serial_lane |= is_shut_out(thread);
+        if (fitness_to_fail(thread) > fitness_to_fail(victim))
+            victim = thread;
+    }
+    victim->must_fail = has_serial_lane && fitness_to_fail(victim) > 0;
+    if (victim->must_fail)
+        crew_wake_parked(victim);
+}
+
+/* Call it while the wanted host is held. A whole lane is taken to be just below its waiter. */
+static crew_rank wanted_rank(const crew_blocked *waiter)
+{
+    const crew_node *node =
+        waiter->obstacle == CREW_BEHIND_NODE ? waiter->node : waiter->scope->node;
+    if (!node)
+        return (crew_rank){0};
+    return crew_node_phase(node) < CREW_ENDING ? crew_rank_of(node)
+                                               : (crew_rank){node->traits.nesting, 0};
+}
+
+/* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
+ * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
+ * rate may be holding that one back, and its end, like a timeout, is a better way out than a cover
+ * out of order. */
+static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
+{
+    crew_blocked *chosen = NULL;
+    crew_rank lowest = {0};
+    bool may_end_by_itself = false;
+    crew_for_each_link (link, &crew_all_blocked.threads) {
+        crew_blocked *waiter = crew_blocked_at(link);
+        may_end_by_itself |= waiter->is_timed && crew_is_found(waiter, knot);
+        if (!is_at_bottleneck(waiter, knot))
+            continue;
+        if (!crew_list_candidates(waiter, true)) {
+            may_end_by_itself |= waiter->is_turned_away && !is_shut_out(waiter);
+            continue;
+        }
+        if (crew_hold_wanted_host(waiter) &&
+            (!chosen || crew_ranks_before(wanted_rank(waiter), lowest))) {
+            chosen = waiter;
+            lowest = wanted_rank(waiter);
+        }
+        crew_let_go_of_wanted_host(waiter);
+    }
+    if ((chosen && cover_safely(chosen, &lowest)) || may_end_by_itself)
+        return;
+    if (!chosen) {
+        fail_a_wait_in(knot);
+        return;
+    }
+    crew_blocked *helper = crew_list_candidates(chosen, true);
+    if (helper)
+        crew_offer_task(chosen, helper, true);
+}
+
+void crew_untie_knot(crew_blocked *self)
+{
+    static bool (*const ways[])(crew_blocked *) = {pass_the_bound, help_what_is_needed,
+                                                   cover_the_unawaitable};
+    crew_obstacle_search knot = crew_start_search(self, 0);
+    if (!is_in_knot(&knot)) {
+        if (!knot.has_had_choice)
+            return;
+        knot = crew_start_search(self, 0);
+        knot.prefers_nodes = true;
+        if (!is_in_knot(&knot))
+            return;
+    }
+    crew_for_each_found (thread, knot)
+        if (crew_offer_to_canceller(thread, crew_find_canceller(thread, true)))
+            return;
+    for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
+        crew_for_each_link (link, &crew_all_blocked.threads)
+            if (is_at_bottleneck(crew_blocked_at(link), &knot) && ways[way](crew_blocked_at(link)))
+                return;
+    cover_with_the_lowest_rank(&knot);
+}
+
+void crew_untie_knot_of_another(crew_blocked *thread)
+{
+    crew_duration before = thread->looks_again_at;
+    crew_untie_knot(thread);
+    if (thread->looks_again_at < before)
+        crew_wake_parked(thread);
+}
+
+/* ---- Circles ---- */
+
+/* A group's members may be using its waiter's stack, so a wait for a future is the one to fail. */
+static bool is_better_victim(const crew_blocked *thread, const crew_blocked *victim)
+{
+    if (thread->failure == CREW_MUST_NOT_FAIL || !victim)
+        return thread->failure != CREW_MUST_NOT_FAIL;
+    return thread->failure != victim->failure ? thread->failure == CREW_MAY_FAIL
+                                              : thread->is_in_cover;
+}
+
+bool crew_break_circle_through_cover(crew_blocked *self)
+{
+    crew_obstacle_search search = crew_start_search(self, 0);
+    crew_for_each_found (thread, search)
+        crew_add_holders(&search, thread);
+    if (!search.is_circle)
+        return false;
+    bool has_cover = false;
+    crew_blocked *victim = NULL;
+    crew_for_each_found (thread, search) {
+        if (!crew_is_held_up_by(thread, self, CREW_THE_ONE_LISTED))
+            continue;
+        if (thread->has_alternatives)
+            return false;
+        has_cover |= thread->is_in_cover;
+        if (is_better_victim(thread, victim))
+            victim = thread;
+    }
+    if (!has_cover || !victim)
+        return false;
+    victim->must_fail = true;
+    crew_wake_parked(victim);
+    return true;
+}
