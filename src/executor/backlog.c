@@ -64,6 +64,22 @@ crew_node *crew_evict_oldest(crew_executor *executor, crew_node *post)
     return NULL;
 }
 
+bool crew_cancel_oldest(crew_host *host, crew_status reason)
+{
+    crew_executor *top = crew_executor_of(host);
+    crew_retain(top);
+    for (crew_executor *each = top; each; each = crew_next_in_tree(top, each)) {
+        crew_node post;
+        crew_node *oldest = crew_evict_oldest(each, &post);
+        if (oldest) {
+            crew_release(each); /* the task keeps it */
+            crew_end_cancelled(oldest, reason);
+            return true;
+        }
+    }
+    return false;
+}
+
 typedef struct dropped_task {
     crew_executor *executor;
     crew_internal_task *task;

@@ -8,6 +8,9 @@
  * locked, for the caller to end, or NULL. A posted task is returned in *post. */
 crew_node *crew_evict_oldest(crew_executor *executor, crew_node *post);
 
+/* crew_host_ops.cancel_oldest. */
+bool crew_cancel_oldest(crew_host *host, crew_status reason);
+
 /* Cancels everything queued. Any reason but CREW_SHUT_DOWN becomes the tasks' code, and applies
  * only while the executor has no runner. */
 void crew_cancel_backlog(crew_executor *executor, crew_status reason);

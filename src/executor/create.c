@@ -1,5 +1,6 @@
 #include "executor/create.h"
 
+#include "executor/backlog.h"
 #include "executor/count.h"
 #include "executor/counters.h"
 #include "executor/enqueue.h"
@@ -61,6 +62,7 @@ static const crew_host_ops executor_host_ops = {
     .has_free_thread = crew_has_free_thread,
     .used_up_at = when_host_is_used_up,
     .empty = crew_empty_stopped_tree,
+    .cancel_oldest = crew_cancel_oldest,
     .retain = retain_host,
     .release = release_host,
 };

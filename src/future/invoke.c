@@ -45,7 +45,7 @@ typedef struct invocation {
     size_t ended_count;
     size_t cancellable; /* as `submitted`, for other threads; constant once it is cut short */
     bool is_cut_short;  /* by a winner or by the alarm */
-    bool is_overdue;    /* by the alarm */
+    bool is_overdue;    /* by the alarm; constant once it is cut short */
     crew_waiter *waiter;
 } invocation;
 
@@ -198,7 +198,7 @@ static void submit_next_task(invocation *call)
         bool is_timed = call->wait.deadline != CREW_FOREVER;
         stop_invocation(call, is_timed && status == CREW_FULL ? CREW_TIMEOUT : status);
     } else if (listen_to_new_task(call)) {
-        stop_invocation(call, CREW_OK);
+        stop_invocation(call, call->is_overdue ? CREW_TIMEOUT : CREW_OK);
     }
 }
 

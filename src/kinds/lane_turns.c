@@ -344,6 +344,7 @@ typedef struct lane_help {
     crew_wait *wait;
     bool keeps_order; /* its limit is 1, which promises order */
     bool has_helped;
+    unsigned turn_depth; /* that of its first turn's scope, or 0 until then */
 } lane_help;
 
 static void run_helping_turn(void *arg);
@@ -415,11 +416,16 @@ static void run_helping_turn(void *arg)
 {
     lane_turn *self = arg;
     lane_help *help = self->help;
+    crew_scope *scope = &self->turn.runner.run.scope;
+    if (help->turn_depth == 0)
+        help->turn_depth = scope->depth;
     if (self->turn.runner.executor != help->lane) {
         enter_next_lane(help);
     } else if (help->awaited && !help->keeps_order) {
         run_only_the_awaited(help);
     } else {
+        scope->awaited = help->awaited;
+        scope->turn_depth = help->turn_depth;
         while (!is_held_by_pause(help) &&
                (help->awaited
                     ? crew_node_phase(help->awaited) == CREW_QUEUED && step_towards_awaited(self)

@@ -21,7 +21,7 @@ crew_duration crew_list_blocked(crew_blocked *self)
     self->looks_again_at = CREW_FOREVER;
     self->scope = crew_innermost_scope;
     self->last_deferred = crew_last_deferred();
-    self->is_in_cover = self->scope->outermost->cover_depth > 0;
+    self->is_in_cover = crew_cover_depth(self->scope) > 0;
     self->wants_thread =
         self->obstacle == CREW_BEHIND_BOUND ||
         (self->obstacle == CREW_BEHIND_HOST && self->host->parent) ||

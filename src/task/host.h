@@ -70,6 +70,8 @@ typedef struct crew_host_ops {
     /* Ends what a shutdown has condemned in it and its lanes. Hold no lock. */
     void (*empty)(crew_host *host);
 
+    /* Cancels one task that is queued in it or its lanes, if there is any. Hold no lock. */
+    bool (*cancel_oldest)(crew_host *host, crew_status reason);
     /* These keep its memory. Hold no lock for the second. */
     void (*retain)(crew_host *host);
     void (*release)(crew_host *host);

@@ -69,6 +69,8 @@ static bool can_be_awaited(const crew_blocked *thread, const crew_rank *by)
 {
     bool is_awaitable = false;
     for (const crew_scope *scope = thread->scope; scope && !is_awaitable; scope = scope->outer) {
+        if (scope->role == CREW_SERVING && crew_is_exclusive(scope->host))
+            return true; /* by any task that needs the lane */
         crew_node *node = scope->node;
         if (!node || node->traits.shape == CREW_TRANSIENT)
             continue;
@@ -120,11 +122,10 @@ static bool is_shut_out(const crew_blocked *thread)
     return crew_is_exclusive(thread->bottleneck);
 }
 
-/* How good a choice it is to fail, or 0 if it cannot. */
+/* How good a choice it is to fail, or 0 if it cannot. The less that is lost, the better. */
 static unsigned fitness_to_fail(const crew_blocked *thread)
 {
-    bool wants_a_task = is_shut_out(thread) && thread->obstacle == CREW_BEHIND_NODE;
-    return (wants_a_task ? CREW_MAY_FAIL + 1 : 0) + thread->failure;
+    return thread->may_be_stale ? UINT_MAX : 2 * thread->failure + is_shut_out(thread);
 }
 
 /* Serial lanes that wait for each other are like locks that were taken in opposite orders. */
@@ -155,24 +156,22 @@ static crew_rank wanted_rank(const crew_blocked *waiter)
                                                : (crew_rank){node->traits.nesting, 0};
 }
 
-/* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
- * the knot. So it waits for none of them, and every stack stays in order of rank. But a pause or a
- * rate may be holding that one back, and its end, like a timeout, is a better way out than a cover
- * out of order. */
-static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
+static bool cover_in_order(crew_blocked *waiter)
+{
+    crew_rank rank = crew_hold_wanted_host(waiter) ? wanted_rank(waiter) : (crew_rank){0};
+    crew_let_go_of_wanted_host(waiter);
+    return cover_safely(waiter, &rank);
+}
+
+/* Of those whose task could be run as a cover, or NULL. */
+static crew_blocked *find_wanter_of_lowest_rank(const crew_obstacle_search *knot)
 {
     crew_blocked *chosen = NULL;
     crew_rank lowest = {0};
-    bool may_end_by_itself = false;
     crew_for_each_link (link, &crew_all_blocked.threads) {
         crew_blocked *waiter = crew_blocked_at(link);
-        may_end_by_itself |= waiter->is_timed && crew_is_found(waiter, knot);
-        if (!is_at_bottleneck(waiter, knot))
+        if (!is_at_bottleneck(waiter, knot) || !crew_list_candidates(waiter, true))
             continue;
-        if (!crew_list_candidates(waiter, true)) {
-            may_end_by_itself |= waiter->is_turned_away && !is_shut_out(waiter);
-            continue;
-        }
         if (crew_hold_wanted_host(waiter) &&
             (!chosen || crew_ranks_before(wanted_rank(waiter), lowest))) {
             chosen = waiter;
@@ -180,21 +179,45 @@ static void cover_with_the_lowest_rank(const crew_obstacle_search *knot)
         }
         crew_let_go_of_wanted_host(waiter);
     }
-    if ((chosen && cover_safely(chosen, &lowest)) || may_end_by_itself)
+    return chosen;
+}
+
+/* By a timeout, or by the end of a pause or a rate that holds a wanted task back. */
+static bool may_end_by_itself(const crew_obstacle_search *knot)
+{
+    crew_for_each_found (thread, *knot)
+        if (thread->is_timed || (thread->bottleneck && !is_shut_out(thread) &&
+                                 !crew_list_candidates(thread, true) && thread->is_turned_away))
+            return true;
+    return false;
+}
+
+static bool try_for_each_waiter(const crew_obstacle_search *knot, bool (*way)(crew_blocked *))
+{
+    crew_for_each_link (link, &crew_all_blocked.threads)
+        if (is_at_bottleneck(crew_blocked_at(link), knot) && way(crew_blocked_at(link)))
+            return true;
+    return false;
+}
+
+/* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
+ * the knot. So it waits for none of them, and every stack stays in order of rank. A cover out of
+ * order is the last resort. */
+static void cover_by_rank(const crew_obstacle_search *knot)
+{
+    crew_blocked *lowest = find_wanter_of_lowest_rank(knot);
+    if ((lowest && (cover_in_order(lowest) || try_for_each_waiter(knot, cover_in_order))) ||
+        may_end_by_itself(knot))
         return;
-    if (!chosen) {
-        fail_a_wait_in(knot);
-        return;
-    }
-    crew_blocked *helper = crew_list_candidates(chosen, true);
+    crew_blocked *helper = lowest ? crew_list_candidates(lowest, true) : NULL;
     if (helper)
-        crew_offer_task(chosen, helper, true);
+        crew_offer_task(lowest, helper, true);
+    else if (!lowest)
+        fail_a_wait_in(knot);
 }
 
 void crew_untie_knot(crew_blocked *self)
 {
-    static bool (*const ways[])(crew_blocked *) = {pass_the_bound, help_what_is_needed,
-                                                   cover_the_unawaitable};
     crew_obstacle_search knot = crew_start_search(self, 0);
     if (!is_in_knot(&knot)) {
         if (!knot.has_had_choice)
@@ -207,11 +230,10 @@ void crew_untie_knot(crew_blocked *self)
     crew_for_each_found (thread, knot)
         if (crew_offer_to_canceller(thread, crew_find_canceller(thread, true)))
             return;
-    for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
-        crew_for_each_link (link, &crew_all_blocked.threads)
-            if (is_at_bottleneck(crew_blocked_at(link), &knot) && ways[way](crew_blocked_at(link)))
-                return;
-    cover_with_the_lowest_rank(&knot);
+    if (!try_for_each_waiter(&knot, pass_the_bound) &&
+        !try_for_each_waiter(&knot, help_what_is_needed) &&
+        !try_for_each_waiter(&knot, cover_the_unawaitable))
+        cover_by_rank(&knot);
 }
 
 void crew_untie_knot_of_another(crew_blocked *thread)

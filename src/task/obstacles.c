@@ -39,11 +39,13 @@ static bool has_put_off(const crew_blocked *thread, const crew_node *node)
     return each == node;
 }
 
-static crew_blocked *holder_of(crew_node *node)
+static crew_blocked *holder_of(const crew_obstacle_search *search, crew_node *node)
 {
     crew_node_lock(node);
     const crew_scope *scope = crew_scope_of(node);
     crew_blocked *holder = scope ? scope->outermost->blocked : NULL;
+    if (holder && search->stops_at_covers && scope->depth < crew_cover_depth(holder->scope))
+        holder = NULL;
     bool is_deferred = crew_node_has(node, CREW_NODE_DEFERRED);
     crew_node_unlock(node);
     if (is_deferred)
@@ -55,7 +57,7 @@ static crew_blocked *holder_of(crew_node *node)
 
 static bool add_holder_of(crew_obstacle_search *search, crew_node *node)
 {
-    crew_blocked *holder = holder_of(node);
+    crew_blocked *holder = holder_of(search, node);
     if (holder)
         crew_add_to_search(search, holder);
     return holder;
@@ -97,11 +99,12 @@ bool crew_is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
                         crew_obstacles_to_follow which)
 {
     crew_obstacle_search search = crew_start_search(helper, 1);
+    search.stops_at_covers = which == CREW_ONLY_THE_NEEDED;
     crew_for_each_found (thread, search) {
         if (thread == waiter)
             return true;
         crew_add_holders(&search, thread);
-        if (which == CREW_THE_OTHERS_TOO)
+        if (which != CREW_THE_ONE_LISTED)
             crew_add_other_holders(&search, thread);
     }
     return false;

@@ -43,6 +43,7 @@ typedef struct crew_blocked {
     bool is_reluctant;     /* unless it is in a knot, it takes no offer */
     bool has_alternatives; /* it may be woken though its obstacle stays */
     bool is_timed;
+    bool may_be_stale; /* it may no longer need its obstacle, and would check rather than fail */
     crew_failure failure;
     /* If set, it finds more tasks that the wait needs, and returns how many. */
     size_t (*list_others)(crew_wait *wait, crew_node *others[CREW_MOST_OTHER_OBSTACLES]);
@@ -111,8 +112,9 @@ typedef struct crew_obstacle_search {
     unsigned level;
     uint64_t number;
     crew_blocked *first, *last;
-    bool is_circle;      /* it has come back to the first */
-    bool prefers_nodes;  /* for a wait that has both a host and a node: see crew_add_holders */
+    bool is_circle;     /* it has come back to the first */
+    bool prefers_nodes; /* for a wait that has both a host and a node: see crew_add_holders */
+    bool stops_at_covers;
     bool has_had_choice; /* it has followed the host of such a wait */
 } crew_obstacle_search;
 
@@ -137,7 +139,8 @@ void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *th
 
 typedef enum crew_obstacles_to_follow {
     CREW_THE_ONE_LISTED,
-    CREW_THE_OTHERS_TOO
+    CREW_THE_OTHERS_TOO,
+    CREW_ONLY_THE_NEEDED /* the others too, but not into a cover from the task beneath it */
 } crew_obstacles_to_follow;
 
 /* Has it look at its wait again. */

@@ -41,7 +41,7 @@ static bool is_way_open(const crew_blocked *waiter, crew_host *host, const crew_
 static bool can_run_it_for(const crew_blocked *helper, crew_blocked *waiter, crew_host *host,
                            bool as_cover)
 {
-    unsigned cover_depth = as_cover ? UINT_MAX : helper->scope->outermost->cover_depth;
+    unsigned cover_depth = as_cover ? UINT_MAX : crew_cover_depth(helper->scope);
     const crew_host *served = waiter->obstacle == CREW_BEHIND_HOST ? host->parent : host;
     while (served && !crew_scope_serves_from(helper->scope, served, cover_depth))
         served = crew_scope_serves(waiter->scope, served) ? NULL : served->parent;
@@ -71,7 +71,7 @@ bool crew_offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 {
     crew_blocked *helper = crew_list_candidates(waiter, false);
     while (helper && ((helper->is_reluctant && !is_in_knot) ||
-                      !crew_is_held_up_by(helper, waiter, CREW_THE_OTHERS_TOO)))
+                      !crew_is_held_up_by(helper, waiter, CREW_ONLY_THE_NEEDED)))
         helper = helper->next_candidate;
     return helper && crew_offer_task(waiter, helper, false);
 }

@@ -23,7 +23,8 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->next_distinct = !outer || outer->is_distinct ? outer : outer->next_distinct;
     scope->outermost = outer ? outer->outermost : scope;
     scope->blocked = NULL;
-    scope->cover_depth = 0;
+    scope->cover_depth = outer ? crew_cover_depth(outer) : 0;
+    scope->awaited = NULL;
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
     scope->node = node;

@@ -27,8 +27,9 @@ typedef struct crew_scope {
     const struct crew_job *job; /* if it is a piece of another thread's parallel job */
     uintptr_t stack_base;       /* where the first scope on this stack began */
     unsigned depth;
-    unsigned
-        cover_depth; /* of the outermost: where its innermost cover begins, or 0; see blocked.h */
+    unsigned cover_depth; /* these three are for crew_cover_depth */
+    unsigned turn_depth;
+    const crew_node *awaited;
     uint8_t role;
     bool is_distinct;      /* false for a run that next_distinct passes over */
     bool calls_stop_hooks; /* see stop_hook.c */
@@ -103,6 +104,14 @@ bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
 /* That of the innermost host that it is in, or NULL. */
 const crew_family *crew_scope_family(const crew_scope *scope);
 
+/* The depth at which the innermost cover begins, or 0: see blocked.h. A turn that a waiter takes in
+ * a serial lane counts as one while it runs the tasks that are ahead of the awaited one. */
+static inline unsigned crew_cover_depth(const crew_scope *scope)
+{
+    bool is_ahead = scope->awaited && scope->node != scope->awaited;
+    return crew_max(scope->cover_depth, is_ahead ? scope->turn_depth : 0);
+}
+
 /* Whether it is one of the threads that run host's queue. */
 bool crew_scope_occupies(const crew_scope *scope, const crew_host *host);
 
@@ -112,7 +121,7 @@ bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsi
 
 static inline bool crew_scope_serves(const crew_scope *scope, const crew_host *host)
 {
-    return scope && crew_scope_serves_from(scope, host, scope->outermost->cover_depth);
+    return scope && crew_scope_serves_from(scope, host, crew_cover_depth(scope));
 }
 
 /* Whether it is in the node's run, or in a parallel piece or the wake function of that. */

@@ -95,49 +95,35 @@ static void make_stop_calls(stop_calls *calls)
         crew_os_guard(make_remaining_stop_calls, make_remaining_stop_calls, calls);
 }
 
-/* It passes over a run that has a wake function. Returns whether its thread must be unparked. */
-static bool signal_quietly(crew_run *run)
-{
-    crew_happens_before(&run->signal);
-    return !(crew_load(&run->signal, relaxed) & CREW_SIGNAL_HAS_WAKE) &&
-           (crew_fetch_or(&run->signal, CREW_SIGNAL_STOP, acq_rel) & CREW_SIGNAL_PARKED);
-}
-
-static void ask_quietly(crew_run *run, stop_calls *unused)
-{
-    (void)unused;
-    if (signal_quietly(run))
-        crew_os_unpark_all(&run->signal);
-}
-
-static void ask_run_and_pieces(crew_node *node, void (*ask)(crew_run *, stop_calls *),
-                               stop_calls *calls)
-{
-    crew_run *run = (crew_run *)node->scope;
-    ask(run, calls);
-    const uint32_t both = CREW_SIGNAL_STOP | CREW_SIGNAL_HAS_PIECES;
-    if ((crew_load(&run->signal, relaxed) & both) != both)
-        return;
-    crew_spin_lock(&node->host->blocked_runs_lock);
-    crew_for_each_link (link, &node->host->blocked_runs) {
-        crew_run *blocked = crew_container_of(link, crew_run, among_blocked);
-        if (blocked->origin == run)
-            ask(blocked, calls);
-    }
-    crew_spin_unlock(&node->host->blocked_runs_lock);
-}
-
 void crew_stop_run_and_unlock(crew_node *node)
 {
+    crew_run *run = (crew_run *)node->scope;
     stop_calls calls = {0};
-    ask_run_and_pieces(node, ask_to_stop, &calls);
+    ask_to_stop(run, &calls);
+    if (crew_load(&run->signal, relaxed) & CREW_SIGNAL_HAS_PIECES) {
+        crew_spin_lock(&node->host->blocked_runs_lock);
+        crew_for_each_link (link, &node->host->blocked_runs) {
+            crew_run *blocked = crew_container_of(link, crew_run, among_blocked);
+            if (blocked->origin == run)
+                ask_to_stop(blocked, &calls);
+        }
+        crew_spin_unlock(&node->host->blocked_runs_lock);
+    }
     crew_node_unlock(node);
     make_stop_calls(&calls);
 }
 
 void crew_stop_run_quietly(crew_node *node)
 {
-    ask_run_and_pieces(node, ask_quietly, NULL);
+    crew_word *signal = &((crew_run *)node->scope)->signal;
+    uint32_t old = crew_load(signal, relaxed);
+    crew_happens_before(signal);
+    do
+        if (old & (CREW_SIGNAL_HAS_WAKE | CREW_SIGNAL_HAS_PIECES))
+            return;
+    while (!crew_compare_swap(signal, &old, old | CREW_SIGNAL_STOP, acq_rel));
+    if (old & CREW_SIGNAL_PARKED)
+        crew_os_unpark_all(signal);
 }
 
 void crew_mark_stopping(crew_host *host)
@@ -152,7 +138,9 @@ void crew_mark_stopping(crew_host *host)
         crew_run *run = crew_container_of(left.next, crew_run, among_blocked);
         crew_list_move_to_end(&host->blocked_runs, &run->among_blocked);
         crew_word *signal = &run->signal;
-        bool is_parked = signal_quietly(run);
+        crew_happens_before(signal);
+        bool is_parked = !(crew_load(signal, relaxed) & CREW_SIGNAL_HAS_WAKE) &&
+                         (crew_fetch_or(signal, CREW_SIGNAL_STOP, release) & CREW_SIGNAL_PARKED);
         crew_spin_unlock(&host->blocked_runs_lock);
         if (is_parked)
             crew_os_unpark_all(signal);

@@ -18,7 +18,7 @@ enum {
 /* Asks the current run of a locked, STARTED node to stop, and unlocks it. */
 void crew_stop_run_and_unlock(crew_node *node);
 
-/* As much of that as calls no callback. The node stays locked. */
+/* The same, unless that might need a wake function. It leaves the stop hooks, and the lock. */
 void crew_stop_run_quietly(crew_node *node);
 
 /* The first asks every run of host to stop, now and from now on, and wakes those that only sleep.

@@ -32,18 +32,34 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
     return status == CREW_TIMEOUT && looks_again_at < deadline ? CREW_OK : status;
 }
 
-/* A wait that must not return before its tasks have ended fails the task instead. */
-static void give_up(crew_wait *wait, crew_node *obstacle)
+/* If there is no task to cancel yet, it pauses, or it would find the same knot at once. */
+static void cancel_obstacle(const crew_blocked *blocked)
 {
-    if (wait->failure != CREW_MUST_NOT_FAIL) {
-        wait->needs_itself = true;
+    if (blocked->obstacle == CREW_BEHIND_HOST) {
+        crew_word never = 0;
+        if (!blocked->host->ops->cancel_oldest(blocked->host, CREW_DEADLOCK))
+            crew_os_park(&never, 0, crew_deadline(CREW_RETRY_PAUSE));
         return;
     }
-    crew_node_lock(obstacle);
-    if (crew_node_phase(obstacle) == CREW_QUEUED)
-        crew_end_cancelled(obstacle, CREW_DEADLOCK);
+    crew_node_lock(blocked->node);
+    if (crew_node_phase(blocked->node) == CREW_QUEUED)
+        crew_end_cancelled(blocked->node, CREW_DEADLOCK);
     else
-        crew_node_unlock(obstacle);
+        crew_node_unlock(blocked->node);
+}
+
+/* A wait that must not return before its tasks have ended fails one of those instead. */
+static void give_up(crew_wait *wait, const crew_blocked *blocked)
+{
+    if (blocked->may_be_stale) {
+        crew_remove_all_watches(wait);
+        wait->starts_over = true;
+        wait->has_lost_a_link = false;
+    } else if (wait->failure == CREW_MUST_NOT_FAIL) {
+        cancel_obstacle(blocked);
+    } else {
+        wait->needs_itself = true;
+    }
 }
 
 /* Returns what it has been offered meanwhile. */
@@ -56,6 +72,7 @@ static crew_offer park_waiter(crew_wait *wait)
                             .is_reluctant = wait->is_reluctant || is_timed,
                             .has_alternatives = wait->has_alternatives || is_timed,
                             .is_timed = is_timed,
+                            .may_be_stale = wait->has_lost_a_link,
                             .failure = wait->failure};
     bool is_for_good = crew_wait_is_for_good(wait);
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))
@@ -65,7 +82,7 @@ static crew_offer park_waiter(crew_wait *wait)
     else
         crew_waiter_park(&wait->waiter, &wait->parking, until);
     if (blocked.must_fail)
-        give_up(wait, blocked.node);
+        give_up(wait, &blocked);
     return blocked.offer;
 }
 
@@ -165,6 +182,7 @@ crew_status crew_wait_for(crew_wait *wait)
 typedef struct offer_wait {
     crew_wait wait;
     crew_offer offer;
+    crew_scope *scope;
     unsigned outer_cover_depth;
     bool has_taken_turn;
 } offer_wait;
@@ -209,7 +227,7 @@ void crew_drop_offer(crew_offer offer)
 static void finish_with_the_offer(crew_wait *wait)
 {
     const offer_wait *self = (offer_wait *)wait;
-    wait->scope->outermost->cover_depth = self->outer_cover_depth;
+    self->scope->cover_depth = self->outer_cover_depth;
     crew_drop_offer(self->offer);
 }
 
@@ -221,13 +239,14 @@ void crew_take_offer(crew_offer offer)
                                       finish_with_the_offer, false};
     if (crew_offer_is_empty(offer))
         return;
-    crew_scope *outermost = crew_innermost_scope->outermost;
+    crew_scope *scope = crew_innermost_scope;
     offer_wait self = {
         {&ops, crew_deadline(CREW_RETRY_PAUSE), .helps = true, .heeds_pause = offer.is_for_spare,
          .parking = {.cause = offer.lane ? CREW_FOR_TIME : CREW_FOR_FUTURE, .object = offer.node}},
         .offer = offer,
-        .outer_cover_depth = outermost->cover_depth};
+        .scope = scope,
+        .outer_cover_depth = scope->cover_depth};
     if (offer.is_cover)
-        outermost->cover_depth = crew_innermost_scope->depth + 1;
+        scope->cover_depth = scope->depth + 1;
     crew_wait_for(&self.wait);
 }

@@ -294,11 +294,11 @@ TEST(two_such_calls_on_each_others_pools_do_not_time_out)
     close_home_and_away();
 }
 
-static void invoke_in_vain(void *unused)
+static void invoke_and_open_the_gate(void *unused)
 {
     (void)unused;
     advance(SECOND);
-    expect(crew_invoke_all(away, TASK(.run = do_nothing), 1, SECOND, NULL) == CREW_TIMEOUT);
+    expect_ok(crew_invoke_all(away, TASK(.run = do_nothing), 1, SECOND, NULL));
     open_gate(&busy);
 }
 
@@ -311,9 +311,9 @@ static void have_home_wait(void *unused)
 TEST(but_a_task_with_no_timeout_is_not_run_on_top_of_one)
 {
     open_home_and_away(100);
-    crew_future *caller = start(pool, TASK(.run = invoke_in_vain));
+    crew_future *caller = start(pool, TASK(.run = invoke_and_open_the_gate));
     start(away, TASK(.run = have_home_wait));
     expect_ending(caller, CREW_TASK_SUCCEEDED);
-    expect_time(elapsed(), 2 * SECOND);
+    expect_time(elapsed(), SECOND);
     close_home_and_away();
 }

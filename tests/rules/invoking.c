@@ -226,3 +226,29 @@ TEST(a_slow_on_result_does_not_put_off_the_timeout)
     expect_time(slow.ended, TIMEOUT);
     close_pool();
 }
+
+static bool go_on(void *context, size_t index, const crew_outcome *outcome)
+{
+    (void)context, (void)index, (void)outcome;
+    return true;
+}
+
+static void sleep_for_an_hour(void *unused)
+{
+    (void)unused;
+    crew_sleep(CREW_HOUR);
+}
+
+TEST(a_timeout_that_makes_room_for_the_next_task_is_still_a_timeout)
+{
+    if (kind_of_call() != EACH)
+        skip_because("only crew_invoke_each has an alarm while it submits from outside");
+    crew_task tasks[10];
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = (crew_task){.run = i < 2 ? do_nothing : sleep_for_an_hour};
+    open_pool(sized(1, 1, 2));
+    for (int round = 0; round < 50; round++)
+        expect_status(crew_invoke_each(pool, tasks, COUNT_OF(tasks), TIMEOUT, go_on, NULL),
+                      CREW_TIMEOUT);
+    close_pool();
+}

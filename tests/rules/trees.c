@@ -78,8 +78,7 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
 
 static bool await_as_lane(const crew_task *tasks, size_t count, uint64_t *seed)
 {
-    /* Two serial lanes that each wait for the whole of the other are a plain deadlock. */
-    crew_executor *parent = executors[random_below(seed, shares_serial_lanes ? POOLS : EXECUTORS)];
+    crew_executor *parent = executors[random_below(seed, EXECUTORS)];
     crew_executor *lane = create_lane(parent, 1 + (unsigned)random_below(seed, 2));
     bool has_all = true;
     for (const crew_task *task = tasks; task < tasks + count; task++)
