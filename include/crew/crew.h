@@ -96,7 +96,8 @@ static inline crew_status crew_try_submit(crew_executor *executor, const crew_ta
  * Timers that are not yet due do not count, nor do continuations that still wait. Tasks held by a
  * pause do, but those of a paused lane count only for that lane. The executor stays usable.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the executor's own tasks and callbacks.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the executor's own tasks and callbacks, and to a task
+ * that holds the thread or the serial lane which those need.
  */
 CREW_API crew_status crew_wait_idle(crew_executor *executor, crew_duration timeout_ns);
 
@@ -141,7 +142,7 @@ CREW_API crew_status crew_destroy_later(crew_executor *executor);
 
 /** Blocks until all the executors are idle at one moment, so that no work is between two of them.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the tasks and callbacks of any of them.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK if crew_wait_idle would for any of them.
  */
 CREW_API crew_status crew_wait_all_idle(crew_executor *const *executors, size_t count,
                                         crew_duration timeout_ns);

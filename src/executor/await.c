@@ -27,6 +27,8 @@ static bool has_happened(crew_wait *wait)
     const executor_wait *self = (executor_wait *)wait;
     crew_executor *executor = self->executor;
     bool happened;
+    if (self->awaited == CREW_AWAIT_IDLENESS && wait->needs_itself)
+        return true;
     crew_mutex_lock(&executor->mutex);
     if (self->awaited == CREW_AWAIT_TERMINATION) {
         happened = executor->life.state == CREW_TERMINATED;
@@ -121,16 +123,19 @@ static void finish_executor_wait(crew_wait *wait)
     crew_mutex_unlock(&self->executor->mutex);
 }
 
-static bool await_event(crew_executor *executor, crew_awaited awaited, crew_duration deadline)
+static crew_status await_event(crew_executor *executor, crew_awaited awaited,
+                               crew_duration deadline)
 {
     static const crew_wait_ops ops = {has_happened, work_towards_event, subscribe_to_executor,
                                       finish_executor_wait, false};
-    executor_wait self = {{&ops, deadline, .helps = deadline == CREW_FOREVER,
-                           .awaited_host = &executor->host,
-                           .parking = {.cause = CREW_FOR_EXECUTOR, .object = executor}},
-                          executor,
-                          .awaited = awaited};
-    return crew_wait_for(&self.wait) == CREW_OK;
+    executor_wait self = {
+        {&ops, deadline, .helps = deadline == CREW_FOREVER, .awaited_host = &executor->host,
+         .failure = awaited == CREW_AWAIT_IDLENESS ? CREW_MAY_FAIL_LAST : CREW_MUST_NOT_FAIL,
+         .parking = {.cause = CREW_FOR_EXECUTOR, .object = executor}},
+        executor,
+        .awaited = awaited};
+    crew_status status = crew_wait_for(&self.wait);
+    return awaited == CREW_AWAIT_IDLENESS && self.wait.needs_itself ? CREW_DEADLOCK : status;
 }
 
 void crew_note_new_continuation(crew_node *node)
@@ -175,21 +180,22 @@ static bool may_have_timers(crew_executor *executor)
 }
 
 /* A timer that is due counts as queued, so the timer thread must not be behind when a wait ends. */
-bool crew_await(crew_executor *executor, crew_awaited awaited, crew_duration deadline)
+crew_status crew_await(crew_executor *executor, crew_awaited awaited, crew_duration deadline)
 {
     if (awaited == CREW_AWAIT_TERMINATION)
         return await_event(executor, awaited, deadline);
     crew_timers *timers = crew_timers_of(&executor->host);
     for (;;) {
-        if (!await_event(executor, awaited, deadline) && !settles_at_once(executor))
-            return false;
+        crew_status status = await_event(executor, awaited, deadline);
+        if (status == CREW_DEADLOCK || (status == CREW_TIMEOUT && !settles_at_once(executor)))
+            return status;
         if (!crew_timers_are_ready(timers))
-            return true;
+            return CREW_OK;
         crew_duration now = crew_timers_now(timers);
         if (may_have_timers(executor) && !crew_timers_catch_up(timers, now, deadline))
-            return false;
-        if (await_event(executor, awaited, 0))
-            return true;
+            return CREW_TIMEOUT;
+        if (await_event(executor, awaited, 0) == CREW_OK)
+            return CREW_OK;
     }
 }
 
@@ -201,8 +207,9 @@ static crew_status await_for_program(crew_executor *executor, crew_awaited await
         return status;
     if (crew_is_inside(&executor->host))
         return CREW_DEADLOCK;
-    if (!crew_await(executor, awaited, crew_deadline(timeout)))
-        return CREW_TIMEOUT;
+    status = crew_await(executor, awaited, crew_deadline(timeout));
+    if (status != CREW_OK)
+        return status;
     crew_happens_after(&executor->host);
     crew_slab_flush();
     return CREW_OK;
@@ -237,9 +244,12 @@ crew_status crew_wait_all_idle(crew_executor *const *executors, size_t count,
             return status != CREW_OK ? status : CREW_DEADLOCK;
     }
     for (crew_duration deadline = crew_deadline(timeout_ns);;) {
-        for (size_t i = 0; i < count; i++)
-            if (!crew_await(crew_handle_of(executors[i])->executor, CREW_AWAIT_IDLENESS, deadline))
-                return CREW_TIMEOUT;
+        for (size_t i = 0; i < count; i++) {
+            crew_status status =
+                crew_await(crew_handle_of(executors[i])->executor, CREW_AWAIT_IDLENESS, deadline);
+            if (status != CREW_OK)
+                return status;
+        }
         if (are_all_idle(executors, count))
             break;
         if (crew_has_passed(deadline))

@@ -10,8 +10,9 @@ typedef enum crew_awaited {
     CREW_AWAIT_TERMINATION
 } crew_awaited;
 
-/* The calling thread is not inside the executor. Returns false at the deadline. */
-bool crew_await(crew_executor *executor, crew_awaited awaited, crew_duration deadline);
+/* The calling thread is not inside the executor. Returns CREW_TIMEOUT, or for idleness
+ * CREW_DEADLOCK. */
+crew_status crew_await(crew_executor *executor, crew_awaited awaited, crew_duration deadline);
 
 /* Takes a locked continuation that has just been set to follow a future, and unlocks it. Whoever
  * awaits the end of its executor must hear of it. */

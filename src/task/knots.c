@@ -59,6 +59,8 @@ static bool is_in_knot(crew_obstacle_search *search)
         crew_for_each_parked (other)
             if (crew_scope_occupies(other->scope, latest))
                 crew_add_to_search(search, other);
+        if (find_bottleneck(thread, search->first) != latest)
+            return false; /* one that it had counted was woken before it could be added */
     }
     return true;
 }
@@ -69,8 +71,6 @@ static bool can_be_awaited(const crew_blocked *thread, const crew_rank *by)
 {
     bool is_awaitable = false;
     for (const crew_scope *scope = thread->scope; scope && !is_awaitable; scope = scope->outer) {
-        if (scope->role == CREW_SERVING && crew_is_exclusive(scope->host))
-            return true; /* by any task that needs the lane */
         crew_node *node = scope->node;
         if (!node || node->traits.shape == CREW_TRANSIENT)
             continue;
@@ -97,18 +97,30 @@ static bool help_what_is_needed(crew_blocked *waiter)
     return crew_offer_to_one_held_up(waiter, true);
 }
 
-/* A cover would keep a timeout from ending the wait beneath it, unless it has one too. */
-static bool cover_safely(crew_blocked *waiter, const crew_rank *rank)
+static bool holds_a_serial_lane(const crew_blocked *thread)
+{
+    const crew_scope *scope = thread->scope;
+    while (scope && !(scope->role == CREW_SERVING && crew_is_exclusive(scope->host)))
+        scope = scope->next_distinct;
+    return scope;
+}
+
+typedef enum cover_base { NOT_ON_A_SERIAL_LANE, ON_ANY_THREAD } cover_base;
+
+/* A cover would keep a timeout from ending the wait beneath it, unless it has one too. On a serial
+ * lane it is safe only if it has no need of that lane, which nothing foretells. */
+static bool cover_safely(crew_blocked *waiter, const crew_rank *rank, cover_base base)
 {
     crew_blocked *helper = crew_list_candidates(waiter, true);
-    while (helper && ((helper->is_timed && !waiter->is_timed) || can_be_awaited(helper, rank)))
+    while (helper && ((helper->is_timed && !waiter->is_timed) || can_be_awaited(helper, rank) ||
+                      (base == NOT_ON_A_SERIAL_LANE && holds_a_serial_lane(helper))))
         helper = helper->next_candidate;
     return helper && crew_offer_task(waiter, helper, true);
 }
 
 static bool cover_the_unawaitable(crew_blocked *waiter)
 {
-    return cover_safely(waiter, NULL);
+    return cover_safely(waiter, NULL, NOT_ON_A_SERIAL_LANE);
 }
 
 static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_search *knot)
@@ -134,7 +146,7 @@ static void fail_a_wait_in(const crew_obstacle_search *knot)
     bool has_serial_lane = false;
     crew_blocked *victim = knot->first;
     crew_for_each_found (thread, *knot) {
-        if (thread->has_alternatives)
+        if (thread->has_alternatives || !crew_is_parked(thread))
             return;
         has_serial_lane |= is_shut_out(thread);
         if (fitness_to_fail(thread) > fitness_to_fail(victim))
@@ -145,39 +157,38 @@ static void fail_a_wait_in(const crew_obstacle_search *knot)
         crew_wake_parked(victim);
 }
 
-/* Call it while the wanted host is held. A whole lane is taken to be just below its waiter. */
+/* A whole lane is taken to be just below its waiter. */
 static crew_rank wanted_rank(const crew_blocked *waiter)
 {
     const crew_node *node =
         waiter->obstacle == CREW_BEHIND_NODE ? waiter->node : waiter->scope->node;
-    if (!node)
-        return (crew_rank){0};
-    return crew_node_phase(node) < CREW_ENDING ? crew_rank_of(node)
-                                               : (crew_rank){node->traits.nesting, 0};
+    crew_rank rank = {0};
+    if (crew_hold_wanted_host(waiter) && node)
+        rank = crew_node_phase(node) < CREW_ENDING ? crew_rank_of(node)
+                                                   : (crew_rank){node->traits.nesting, 0};
+    crew_let_go_of_wanted_host(waiter);
+    return rank;
 }
 
 static bool cover_in_order(crew_blocked *waiter)
 {
-    crew_rank rank = crew_hold_wanted_host(waiter) ? wanted_rank(waiter) : (crew_rank){0};
-    crew_let_go_of_wanted_host(waiter);
-    return cover_safely(waiter, &rank);
+    crew_rank rank = wanted_rank(waiter);
+    return cover_safely(waiter, &rank, NOT_ON_A_SERIAL_LANE);
 }
 
 /* Of those whose task could be run as a cover, or NULL. */
-static crew_blocked *find_wanter_of_lowest_rank(const crew_obstacle_search *knot)
+static crew_blocked *find_wanter_of_lowest_rank(const crew_obstacle_search *knot, crew_rank *lowest)
 {
     crew_blocked *chosen = NULL;
-    crew_rank lowest = {0};
     crew_for_each_link (link, &crew_all_blocked.threads) {
         crew_blocked *waiter = crew_blocked_at(link);
         if (!is_at_bottleneck(waiter, knot) || !crew_list_candidates(waiter, true))
             continue;
-        if (crew_hold_wanted_host(waiter) &&
-            (!chosen || crew_ranks_before(wanted_rank(waiter), lowest))) {
+        crew_rank rank = wanted_rank(waiter);
+        if (!chosen || crew_ranks_before(rank, *lowest)) {
             chosen = waiter;
-            lowest = wanted_rank(waiter);
+            *lowest = rank;
         }
-        crew_let_go_of_wanted_host(waiter);
     }
     return chosen;
 }
@@ -205,9 +216,12 @@ static bool try_for_each_waiter(const crew_obstacle_search *knot, bool (*way)(cr
  * order is the last resort. */
 static void cover_by_rank(const crew_obstacle_search *knot)
 {
-    crew_blocked *lowest = find_wanter_of_lowest_rank(knot);
-    if ((lowest && (cover_in_order(lowest) || try_for_each_waiter(knot, cover_in_order))) ||
-        may_end_by_itself(knot))
+    crew_rank rank = {0};
+    crew_blocked *lowest = find_wanter_of_lowest_rank(knot, &rank);
+    bool is_covered =
+        lowest && (cover_in_order(lowest) || try_for_each_waiter(knot, cover_in_order) ||
+                   cover_safely(lowest, &rank, ON_ANY_THREAD));
+    if (is_covered || may_end_by_itself(knot))
         return;
     crew_blocked *helper = lowest ? crew_list_candidates(lowest, true) : NULL;
     if (helper)

@@ -71,7 +71,7 @@ bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread)
     bool has_node = thread->obstacle == CREW_BEHIND_NODE;
     if (crew_may_have_many_holders(thread) && !(has_node && search->prefers_nodes))
         crew_for_each_parked (other)
-            if (is_in_the_way(other, thread)) {
+            if (!(search->stops_at_covers && other->is_in_cover) && is_in_the_way(other, thread)) {
                 other->may_hide_a_knot = true;
                 crew_add_to_search(search, holder = other);
             }

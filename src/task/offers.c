@@ -67,13 +67,22 @@ crew_blocked *crew_list_candidates(crew_blocked *waiter, bool as_cover)
     return candidates;
 }
 
+static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot, bool as_cover)
+{
+    crew_obstacles_to_follow which = as_cover ? CREW_THE_OTHERS_TOO : CREW_ONLY_THE_NEEDED;
+    crew_blocked *helper = crew_list_candidates(waiter, as_cover);
+    while (helper &&
+           ((helper->is_reluctant && !is_in_knot) || !crew_is_held_up_by(helper, waiter, which)))
+        helper = helper->next_candidate;
+    return helper && crew_offer_task(waiter, helper, as_cover);
+}
+
+/* One that is held up only by way of a cover does not need the task, so it takes that as one too.
+ */
 bool crew_offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot)
 {
-    crew_blocked *helper = crew_list_candidates(waiter, false);
-    while (helper && ((helper->is_reluctant && !is_in_knot) ||
-                      !crew_is_held_up_by(helper, waiter, CREW_ONLY_THE_NEEDED)))
-        helper = helper->next_candidate;
-    return helper && crew_offer_task(waiter, helper, false);
+    return offer_to_one_held_up(waiter, is_in_knot, false) ||
+           (crew_all_blocked.covering > 0 && offer_to_one_held_up(waiter, false, true));
 }
 
 bool crew_is_open_to_thread_of(const crew_host *served, const crew_blocked *waiter)

@@ -23,7 +23,8 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->next_distinct = !outer || outer->is_distinct ? outer : outer->next_distinct;
     scope->outermost = outer ? outer->outermost : scope;
     scope->blocked = NULL;
-    scope->cover_depth = outer ? crew_cover_depth(outer) : 0;
+    bool ends_awaited = outer && node && node == outer->awaited;
+    scope->cover_depth = ends_awaited ? outer->cover_depth : outer ? crew_cover_depth(outer) : 0;
     scope->awaited = NULL;
     scope->activity = outer ? outer->activity : NULL;
     scope->host = host;
@@ -49,13 +50,18 @@ void *crew_captured(void)
     return node && node->traits.has_capture ? crew_extras_of(node)->captured : NULL;
 }
 
+static bool is_in_tree(const crew_host *host, const crew_host *top)
+{
+    while (host && host != top)
+        host = host->parent;
+    return host;
+}
+
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host)
 {
-    for (; scope; scope = scope->next_distinct)
-        for (const crew_host *owner = scope->host; owner; owner = owner->parent)
-            if (owner == host)
-                return true;
-    return false;
+    while (scope && !is_in_tree(scope->host, host))
+        scope = scope->next_distinct;
+    return scope;
 }
 
 const crew_family *crew_scope_family(const crew_scope *scope)
@@ -88,7 +94,12 @@ bool crew_scope_occupies(const crew_scope *scope, const crew_host *host)
 bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsigned cover_depth)
 {
     const crew_scope *serving = find_serving_scope(scope, host);
-    return serving && (serving->depth >= cover_depth || !crew_is_exclusive(host));
+    if (!serving || serving->depth >= cover_depth || !crew_is_exclusive(host))
+        return serving;
+    for (; scope->depth >= cover_depth; scope = scope->next_distinct)
+        if (scope->role == CREW_SERVING && is_in_tree(scope->host, host))
+            return true; /* the cover is itself a task of a lane inside this one */
+    return false;
 }
 
 bool crew_may_help(const crew_host *host)

@@ -188,3 +188,106 @@ TEST(a_task_that_only_a_cancelled_link_needed_makes_no_knot)
     expect_ok(crew_destroy(self.lane));
     close_pool();
 }
+
+/* ---- Programs that take serial lanes in one order ---- */
+
+static crew_executor *inner[2];
+
+static void call_the_second_inner_lane(void *unused)
+{
+    run_on(inner[1], do_nothing, unused);
+}
+
+static void await_one_behind(void *task_ahead)
+{
+    start(inner[0], task_ahead);
+    run_on(inner[0], do_nothing, NULL);
+}
+
+TEST(a_task_that_is_ahead_may_use_the_serial_lane_around_its_own)
+{
+    open_pool(crew_fixed(4));
+    crew_executor *outer = create_lane(pool, 1);
+    for (int i = 0; i < 2; i++)
+        inner[i] = create_lane(outer, 1);
+    run_on(outer, await_one_behind, TASK(.run = call_the_second_inner_lane));
+    for (int i = 0; i < 2; i++)
+        expect_ok(crew_destroy(inner[i]));
+    expect_ok(crew_destroy(outer));
+    close_pool();
+}
+
+static void call_the_pool(void *unused)
+{
+    run_on(pool, count_up, &deposits);
+    (void)unused;
+}
+
+static void go_away_to_wait_behind(void *task_ahead)
+{
+    run_on(away, await_one_behind, task_ahead);
+}
+
+TEST(a_waiter_runs_what_such_a_task_needs_from_its_pool_though_no_knot_shows)
+{
+    open_pool(crew_fixed(2));
+    away = create_pool(crew_single());
+    inner[0] = create_lane(away, 1);
+    occupy(pool, 1);
+    run_on(pool, go_away_to_wait_behind, TASK(.run = call_the_pool));
+    expect_range(deposits, 1, 1);
+    expect_ok(crew_destroy(inner[0]));
+    expect_ok(crew_destroy(away));
+    close_pool();
+}
+
+static void have_a_deposit_awaited_ahead(void *payee)
+{
+    await_one_behind(TASK(.run = await_deposit, .arg = payee));
+}
+
+static void await_a_whole_pool(void *self)
+{
+    ((account *)self)->is_open = true;
+    start(away, TASK(.run = have_a_deposit_awaited_ahead, .arg = self));
+    crew_status status = crew_wait_idle(away, CREW_FOREVER);
+    ((account *)self)->is_open = false;
+    expect_ok(status);
+}
+
+TEST(but_lets_it_into_no_serial_lane_even_in_a_wait_for_a_whole_pool)
+{
+    open_pool(crew_single());
+    away = create_pool(crew_single());
+    inner[0] = create_lane(away, 1);
+    account self = {.lane = create_lane(pool, 1)};
+    run_on(self.lane, await_a_whole_pool, &self);
+    expect_ok(crew_destroy(self.lane));
+    expect(deposits == 1 && deadlocks == 1);
+    expect_ok(crew_destroy(inner[0]));
+    expect_ok(crew_destroy(away));
+    close_pool();
+}
+
+static void call_back_in_done(void *lane, const crew_outcome *outcome)
+{
+    (void)outcome;
+    run_on(lane, count_up, &deposits);
+}
+
+static void await_a_done_that_calls_back(void *lane)
+{
+    outcome_of(start(inner[0], TASK(.run = do_nothing, .done = call_back_in_done, .arg = lane)));
+}
+
+TEST(the_done_of_the_awaited_task_may_come_back_into_the_waiters_lane)
+{
+    open_pool(crew_single());
+    crew_executor *lane = create_lane(pool, 1);
+    inner[0] = create_lane(pool, 1);
+    run_on(lane, await_a_done_that_calls_back, lane);
+    expect_range(deposits, 1, 1);
+    expect_ok(crew_destroy(inner[0]));
+    expect_ok(crew_destroy(lane));
+    close_pool();
+}

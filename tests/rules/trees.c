@@ -54,6 +54,15 @@ static bool is_accepted(crew_status status)
     return status == CREW_OK;
 }
 
+static bool count_if_deadlocked(crew_status status)
+{
+    if (status == CREW_DEADLOCK)
+        count_up(&deadlocks);
+    else
+        expect_ok(status);
+    return status == CREW_DEADLOCK;
+}
+
 /* These three return whether every task is sure to have been submitted. */
 static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool by_future)
 {
@@ -66,11 +75,9 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
     crew_future *all = NULL;
     if (by_future)
         expect_ok(crew_group_future(group, &all));
-    crew_status status = all ? crew_future_wait(all, CREW_FOREVER, NULL)
-                             : crew_group_wait(group, CREW_FOREVER, NULL);
-    if (status == CREW_DEADLOCK)
-        count_up(&deadlocks);
-    expect_ok(status == CREW_DEADLOCK ? crew_group_outlast(group) : status);
+    if (count_if_deadlocked(all ? crew_future_wait(all, CREW_FOREVER, NULL)
+                                : crew_group_wait(group, CREW_FOREVER, NULL)))
+        expect_ok(crew_group_outlast(group));
     crew_future_release(all);
     crew_group_release(group);
     return has_all;
@@ -84,7 +91,7 @@ static bool await_as_lane(const crew_task *tasks, size_t count, uint64_t *seed)
     for (const crew_task *task = tasks; task < tasks + count; task++)
         has_all &= is_accepted(crew_submit(lane, task, NULL));
     if (one_in(seed, 2))
-        expect_ok(crew_wait_idle(lane, CREW_FOREVER));
+        count_if_deadlocked(crew_wait_idle(lane, CREW_FOREVER));
     expect_ok(crew_destroy(lane));
     return has_all;
 }
