@@ -5,6 +5,14 @@
 
 static crew_executor *stops[4];
 static unsigned stop_count;
+static bool shares_a_serial_lane;
+
+/* Journeys that meet at a serial lane may shut each other out of it, and no others may fail. */
+static bool has_arrived(crew_status status)
+{
+    CHECK(status == CREW_OK || (status == CREW_DEADLOCK && shares_a_serial_lane));
+    return status == CREW_OK;
+}
 
 static void call_through_a_lane(job *next)
 {
@@ -12,7 +20,7 @@ static void call_through_a_lane(job *next)
     CHECK_OK(crew_lane_create(stops[choose(stop_count)], 1, &lane));
     CHECK_OK(submit(lane, next));
     if (chance(2))
-        CHECK_OK(crew_wait_idle(lane, CREW_FOREVER));
+        has_arrived(crew_wait_idle(lane, CREW_FOREVER));
     CHECK_OK(crew_destroy(lane));
 }
 
@@ -27,14 +35,16 @@ static int travelling(job *self)
         CHECK_OK(crew_group_create(&group));
     job *next = new_job(travelling, (crew_task){.group = group});
     next->number = self->number - 1;
+    bool has_ended = true;
     if (chance(3)) {
         call_through_a_lane(next);
     } else {
         CHECK_OK(submit_with_future(stops[choose(stop_count)], next));
-        CHECK_OK(group ? crew_group_wait(group, CREW_FOREVER, NULL)
-                       : crew_future_wait(next->future, CREW_FOREVER, NULL));
+        has_ended = has_arrived(group ? crew_group_wait(group, CREW_FOREVER, NULL)
+                                      : crew_future_wait(next->future, CREW_FOREVER, NULL));
     }
-    CHECK(next->ending == CREW_TASK_SUCCEEDED);
+    if (has_ended && next->ending != CREW_TASK_SUCCEEDED)
+        CHECK(next->ending == CREW_TASK_CANCELLED && shares_a_serial_lane);
     crew_group_release(group);
     return 0;
 }
@@ -49,11 +59,13 @@ SCENARIO(journeys_between_pools)
     crew_executor *lane;
     config.core_threads = config.max_threads = 1 + chance(3);
     CHECK_OK(crew_create(&config, &second));
-    CHECK_OK(crew_lane_create(second, 1 + choose(2), &lane));
+    unsigned limit = 1 + choose(2);
+    CHECK_OK(crew_lane_create(second, limit, &lane));
     stops[0] = stops[2] = pool;
     stops[1] = second;
     stops[3] = lane;
     stop_count = chance(2) ? 2 : 4;
+    shares_a_serial_lane = limit == 1 && stop_count == 4;
     for (unsigned journeys = 1 + choose(3); journeys > 0; journeys--) {
         job *first = new_job(travelling, (crew_task){0});
         first->number = 1 + choose(3);
@@ -62,6 +74,34 @@ SCENARIO(journeys_between_pools)
     AWAIT(count_unended_jobs() == 0);
     CHECK_OK(crew_destroy(lane));
     CHECK_OK(crew_destroy(second));
+    finish_pool();
+}
+
+/* ---- Serial lanes that call one way, with threads to spare ---- */
+
+static int calling_onward(job *self)
+{
+    job *callee = new_job(self->number > 0 ? calling_onward : lingering, (crew_task){0});
+    callee->number = self->number - 1;
+    CHECK_OK(submit_with_future(stops[self->number], callee));
+    CHECK_OK(crew_future_wait(callee->future, CREW_FOREVER, NULL));
+    return 0;
+}
+
+SCENARIO(clients_of_a_serial_lane_that_calls_another_pool)
+{
+    create_pool(steady_config(3));
+    crew_config config = steady_config(1);
+    CHECK_OK(crew_create(&config, &stops[0]));
+    CHECK_OK(crew_lane_create(pool, 1, &stops[1]));
+    for (int clients = 0; clients < 3; clients++) {
+        job *client = new_job(calling_onward, (crew_task){0});
+        client->number = 1;
+        CHECK_OK(submit(pool, client));
+    }
+    AWAIT(count_unended_jobs() == 0);
+    CHECK_OK(crew_destroy(stops[1]));
+    CHECK_OK(crew_destroy(stops[0]));
     finish_pool();
 }
 
