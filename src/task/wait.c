@@ -77,12 +77,13 @@ static crew_offer park_waiter(crew_wait *wait)
     bool is_for_good = crew_wait_is_for_good(wait);
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))
         return blocked.offer;
-    if (is_for_good && (blocked.node || blocked.host))
+    if (is_for_good && (blocked.node || blocked.host)) {
         crew_park_blocked(&wait->waiter, &wait->parking, until, &blocked);
-    else
+        if (blocked.must_fail)
+            give_up(wait, &blocked);
+    } else {
         crew_waiter_park(&wait->waiter, &wait->parking, until);
-    if (blocked.must_fail)
-        give_up(wait, &blocked);
+    }
     return blocked.offer;
 }
 
