@@ -59,13 +59,15 @@ void crew_set_weight(crew_lane *lane, unsigned weight)
     lane->requested_urgency = CREW_STALE_REQUEST;
 }
 
-/* A negative amount is a refund. */
+/* A negative amount is a refund. Little of one is kept: the others may have been moved up to the
+ * advance without having had that time, and would now wait while this lane made it up. */
 static void charge_lane(crew_lane *lane, int64_t amount)
 {
     crew_fetch_add(&lane->virtual_time, (uint64_t)amount, relaxed);
     int64_t refund = crew_load(&lane->refund, relaxed);
     while ((refund > 0 || amount < 0) &&
-           !crew_compare_swap(&lane->refund, &refund, crew_max(refund - amount, 0), relaxed)) {
+           !crew_compare_swap(&lane->refund, &refund,
+                              crew_min(crew_max(refund - amount, 0), LARGE_REFUND), relaxed)) {
     }
 }
 
