@@ -217,3 +217,14 @@ TEST(a_stream_of_new_lanes_starves_nobody)
     drain();
     close_pool();
 }
+
+TEST(a_lane_whose_tasks_vary_by_a_second_gets_its_share_too)
+{
+    for (unsigned slow_every = 2; slow_every <= 5; slow_every += 3) {
+        tenant tenants[] = {{50 * MS, .slow_every = slow_every}, {.task_time = 150 * MS}};
+        open_with(tenants, 2);
+        expect_shares(tenants, 150 * SECOND, 50, 50);
+        move_out(tenants, 2);
+        close_pool();
+    }
+}
