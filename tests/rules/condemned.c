@@ -12,7 +12,7 @@ static void await_next_link(void *link, const crew_outcome *outcome)
         expect_ending(next, CREW_TASK_CANCELLED);
 }
 
-static void stop_a_chain_of_waits(crew_duration delay, crew_status (*stop)(crew_executor *))
+static void stop_a_chain_of_waits(crew_duration delay, crew_status (*stop_call)(crew_executor *))
 {
     open_pool(crew_single());
     crew_executor *lane = create_lane(pool, 1);
@@ -21,7 +21,7 @@ static void stop_a_chain_of_waits(crew_duration delay, crew_status (*stop)(crew_
         links[i] =
             start(i < LINKS / 2 ? pool : lane, TASK(.run = do_nothing, .arg = &links[i],
                                                     .done = await_next_link, .delay = delay));
-    expect_ok(stop(pool));
+    expect_ok(stop_call(pool));
     expect(is_ready(links[0]));
     open_gate(&busy);
     expect_ok(crew_destroy(lane));
@@ -116,12 +116,12 @@ TEST(a_done_may_need_the_thread_of_a_task_that_waits_for_such_a_timer)
 
 static crew_promise *never_kept;
 
-static void await_by_way_of_another_pool(crew_status (*stop)(crew_executor *))
+static void await_by_way_of_another_pool(crew_status (*stop_call)(crew_executor *))
 {
     crew_executor *other = create_pool(crew_single());
     links[1] = start(other, TASK(.run = await_second_link));
     settle();
-    expect_ok(stop(pool));
+    expect_ok(stop_call(pool));
     expect_ok(crew_destroy(other));
     close_pool();
 }
@@ -144,10 +144,10 @@ static void hang_two_continuations(size_t index)
     links[2] = then(promised, TASK(.run = do_nothing));
 }
 
-static void await_a_continuation(size_t index, crew_status (*stop)(crew_executor *))
+static void await_a_continuation(size_t index, crew_status (*stop_call)(crew_executor *))
 {
     hang_two_continuations(index);
-    await_by_way_of_another_pool(stop);
+    await_by_way_of_another_pool(stop_call);
     crew_promise_complete(never_kept, 0, NULL);
 }
 
