@@ -178,18 +178,11 @@ TEST(a_caller_that_has_died_in_a_bulk_call_still_helps)
     close_home_and_away();
 }
 
-static void count_and_die(void *stops, void *state)
-{
-    (void)state;
-    count_up(stops);
-    end_thread(NULL);
-}
-
 TEST(thread_stop_is_called_once_on_a_stand_in_that_it_ends_a_second_time)
 {
     latch stops = 0;
     crew_config config = crew_single();
-    config.hooks = (crew_hooks){.context = &stops, .thread_stop = count_and_die};
+    config.hooks = (crew_hooks){.context = &stops, .thread_stop = exit_in_thread_stop};
     open_pool(config);
     away = create_pool(crew_single());
     crew_task task = {.run = call_home_to_die_twice};

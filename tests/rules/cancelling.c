@@ -133,19 +133,24 @@ static void await_the_end_of(void *other, const crew_outcome *outcome)
     await_count(&((probe *)other)->ends, 1);
 }
 
+static void add_a_sleeper_and_cancel(probe *running)
+{
+    start(pool, PROBE(running, .group = group));
+    settle();
+    crew_group_cancel(group);
+    expect_ended(running, CREW_TASK_CANCELLED, 1);
+    expect_time(elapsed(), 0);
+    crew_group_release(group);
+    close_pool();
+}
+
 TEST(the_done_of_a_waiting_member_may_block_until_a_later_running_one_has_stopped)
 {
     probe running = {.sleep = CREW_HOUR};
     open_group(2);
     start(pool, TASK(.run = do_nothing, .done = await_the_end_of, .arg = &running, .group = group,
                      .delay = CREW_HOUR));
-    start(pool, PROBE(&running, .group = group));
-    settle();
-    crew_group_cancel(group);
-    expect_ended(&running, CREW_TASK_CANCELLED, 1);
-    expect_time(elapsed(), 0);
-    crew_group_release(group);
-    close_pool();
+    add_a_sleeper_and_cancel(&running);
 }
 
 static void wait_in_a_nested_group(void *other)
@@ -162,13 +167,7 @@ TEST(so_may_one_in_a_nested_group)
     probe running = {.sleep = CREW_HOUR};
     open_group(2);
     start(pool, TASK(.run = wait_in_a_nested_group, .arg = &running, .group = group));
-    start(pool, PROBE(&running, .group = group));
-    settle();
-    crew_group_cancel(group);
-    expect_ended(&running, CREW_TASK_CANCELLED, 1);
-    expect_time(elapsed(), 0);
-    crew_group_release(group);
-    close_pool();
+    add_a_sleeper_and_cancel(&running);
 }
 
 static void expect_cancelled(void *future)

@@ -58,3 +58,19 @@ void wait_and_die(void *barrier)
     wait_at(barrier);
     end_thread(NULL);
 }
+
+void exit_in_thread_stop(void *stops, void *state)
+{
+    (void)state;
+    count_up(stops);
+    end_thread(NULL);
+}
+
+bool count_deadlock(crew_status status, latch *deadlocks)
+{
+    if (status == CREW_DEADLOCK)
+        count_up(deadlocks);
+    else
+        expect_ok(status);
+    return status == CREW_DEADLOCK;
+}

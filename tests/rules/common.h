@@ -34,6 +34,12 @@ int run_on_the_spot(void *context, crew_run_fn *run, void *arg);
 /* Waits at a gate, and then ends its thread. */
 void wait_and_die(void *barrier);
 
+/* A thread_stop hook that counts its call on a latch, and then ends the thread. */
+void exit_in_thread_stop(void *stops, void *state);
+
+/* Counts CREW_DEADLOCK and returns true for it. Any other status must be CREW_OK. */
+bool count_deadlock(crew_status status, latch *deadlocks);
+
 /* Adds a continuation that must be accepted. The future is released when the test ends. */
 crew_future *then_on(crew_future *future, crew_executor *executor, const crew_task *task);
 

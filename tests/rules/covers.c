@@ -19,11 +19,7 @@ static latch jobs_ended, waits_failed;
 
 static void await_or_count_failure(crew_future *future)
 {
-    crew_status status = crew_future_wait(future, CREW_FOREVER, NULL);
-    if (status == CREW_DEADLOCK)
-        count_up(&waits_failed);
-    else
-        expect_ok(status);
+    count_deadlock(crew_future_wait(future, CREW_FOREVER, NULL), &waits_failed);
 }
 
 static void do_job(void *arg)

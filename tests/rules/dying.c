@@ -292,13 +292,6 @@ TEST(a_worker_that_failed_to_start_may_die_in_the_done_of_a_task_that_it_cancels
     close_pool();
 }
 
-static void exit_in_thread_stop(void *context, void *state)
-{
-    (void)state;
-    count_up(context);
-    end_thread(NULL);
-}
-
 TEST(a_worker_whose_task_has_died_leaves_once_though_thread_stop_exits_too)
 {
     latch stops = 0;

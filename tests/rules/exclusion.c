@@ -19,11 +19,7 @@ static void await_deposit(void *arg)
 {
     account *payee = arg;
     crew_future *future = start(payee->lane, TASK(.run = deposit, .arg = payee));
-    crew_status status = crew_future_wait(future, CREW_FOREVER, NULL);
-    if (status == CREW_DEADLOCK)
-        count_up(&deadlocks);
-    else
-        expect_ok(status);
+    count_deadlock(crew_future_wait(future, CREW_FOREVER, NULL), &deadlocks);
 }
 
 static void invoke_deposit(void *arg)

@@ -54,15 +54,6 @@ static bool is_accepted(crew_status status)
     return status == CREW_OK;
 }
 
-static bool count_if_deadlocked(crew_status status)
-{
-    if (status == CREW_DEADLOCK)
-        count_up(&deadlocks);
-    else
-        expect_ok(status);
-    return status == CREW_DEADLOCK;
-}
-
 /* These three return whether every task is sure to have been submitted. */
 static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool by_future)
 {
@@ -75,8 +66,9 @@ static bool await_as_group(crew_task *tasks, size_t count, uint64_t *seed, bool 
     crew_future *all = NULL;
     if (by_future)
         expect_ok(crew_group_future(group, &all));
-    if (count_if_deadlocked(all ? crew_future_wait(all, CREW_FOREVER, NULL)
-                                : crew_group_wait(group, CREW_FOREVER, NULL)))
+    if (count_deadlock(all ? crew_future_wait(all, CREW_FOREVER, NULL)
+                           : crew_group_wait(group, CREW_FOREVER, NULL),
+                       &deadlocks))
         expect_ok(crew_group_outlast(group));
     crew_future_release(all);
     crew_group_release(group);
@@ -91,7 +83,7 @@ static bool await_as_lane(const crew_task *tasks, size_t count, uint64_t *seed)
     for (const crew_task *task = tasks; task < tasks + count; task++)
         has_all &= is_accepted(crew_submit(lane, task, NULL));
     if (one_in(seed, 2))
-        count_if_deadlocked(crew_wait_idle(lane, CREW_FOREVER));
+        count_deadlock(crew_wait_idle(lane, CREW_FOREVER), &deadlocks);
     expect_ok(crew_destroy(lane));
     return has_all;
 }
