@@ -39,7 +39,7 @@ static inline crew_turns *crew_turns_of(crew_executor *executor)
     return (crew_turns *)executor;
 }
 
-/* These need the mutex. The first two are for crew_kind. After a request has been dropped, its
+/* These need the mutex. The first is for crew_kind. After a request has been dropped, its
  * reference must be released. */
 void crew_turns_refresh(crew_executor *executor);
 void crew_turns_set_limit(crew_turns *turns, unsigned limit); /* refresh afterwards */

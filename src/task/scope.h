@@ -14,8 +14,8 @@ typedef enum crew_role {
     CREW_SERVING /* the same, and the thread takes tasks from the host's queue */
 } crew_role;
 
-/* Constant while it is entered, but for `node`, `blocked` and `cover_depth`, so others may read it.
- */
+/* Constant while it is entered, but for `node`, `blocked` and the fields of crew_cover_depth, so
+ * others may read it. */
 typedef struct crew_scope {
     struct crew_scope *outer;
     const struct crew_scope *next_distinct; /* passes over runs inside a task of their own host */
