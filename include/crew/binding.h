@@ -36,7 +36,7 @@ CREW_API crew_status crew_future_detach(crew_future *future, crew_dispose_fn *di
 
 /** crew_group_wait with CREW_FOREVER, for a destructor whose stack the members may be using.
  *
- * If one wait of several must fail for want of threads, it is never this one.
+ * If one wait of several must fail, any other that can does so first.
  *
  * Returns CREW_DEADLOCK only if a member cannot end before the calling task does.
  */

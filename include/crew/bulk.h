@@ -4,7 +4,8 @@
  * CREW_FOREVER the overflow policy applies. On expiry or a refused submit they cancel what is left.
  * They never return while a task that they submitted is running, so a task that ignores the request
  * to stop makes them late. Tasks that were never submitted get no callback. They may return any
- * status of crew_submit.
+ * status of crew_submit. To have their tasks stop when the calling task is asked to, put them in a
+ * nested group.
  *
  * A thread of the executor helps with the tasks, with a timeout too, and then passes the bound
  * rather than wait for room. In crew_invoke_any and crew_invoke_each it leaves a task to a free

@@ -50,7 +50,8 @@ CREW_API crew_status crew_future_all(crew_future *const *futures, size_t count, 
 /** As crew_future_all, but it is ready with the first success, else with the last to end.
  *
  * The other inputs go on. To stop them, put them in a group and cancel that. A task that waits for
- * it runs an input only if no thread is free to, and is not told of a deadlock through it.
+ * it runs an input only if no thread is free to, and returns no sooner than that input does. To
+ * race tasks from a task, use crew_invoke_any, which stops the losers at once.
  *
  * Returns CREW_INVALID if count is 0, or CREW_NO_MEMORY.
  */

@@ -97,7 +97,7 @@ static inline crew_status crew_try_submit(crew_executor *executor, const crew_ta
  * pause do, but those of a paused lane count only for that lane. The executor stays usable.
  *
  * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the executor's own tasks and callbacks, and to a task
- * that holds the thread or the serial lane which those need.
+ * that those wait for, or that holds the thread or the serial lane which they need.
  */
 CREW_API crew_status crew_wait_idle(crew_executor *executor, crew_duration timeout_ns);
 
@@ -113,7 +113,7 @@ CREW_API crew_status crew_shutdown_now(crew_executor *executor);
 
 /** Blocks until a shutdown is complete and the terminated hook has returned. It starts none.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to the executor's own tasks and callbacks.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK as crew_destroy does.
  */
 CREW_API crew_status crew_await_termination(crew_executor *executor, crew_duration timeout_ns);
 
@@ -125,7 +125,8 @@ CREW_API crew_status crew_await_termination(crew_executor *executor, crew_durati
  * continuations may be destroyed in any order. A task that calls it helps, as in crew_future_wait.
  *
  * Returns CREW_INVALID for NULL, or CREW_DEADLOCK to the executor's own tasks and callbacks, and
- * then changes nothing.
+ * then changes nothing. If it closes a circle of waits in which no other can fail, as when tasks
+ * destroy each other's pools, it returns CREW_DEADLOCK after it has begun. Call it again later.
  */
 CREW_API crew_status crew_destroy(crew_executor *executor);
 
@@ -164,14 +165,14 @@ CREW_API crew_status crew_future_get_schedule_sized(crew_future *future, crew_sc
 /** Blocks until the task has ended and its done has returned. outcome may be NULL.
  *
  * A request to stop does not interrupt the wait. With CREW_FOREVER, a thread of an executor helps:
- * it runs what the task needs from that executor and its lanes, and nothing else. That is the task,
+ * it runs what the task needs from that executor and its lanes. That is the task,
  * those that it follows, those ahead of it in a lane, and those that any of these wait for from
  * another executor. So recursion works on one thread, to any depth. Only where executors would
  * otherwise wait for each other's threads for ever does it run some other waiter's task.
  *
- * Returns CREW_TIMEOUT, or CREW_DEADLOCK to a task that waits forever for itself, for one of its
- * own continuations, for a task that lies beneath it on its thread, or for one in a serial lane
- * whose own task is waiting for this one's executor.
+ * Returns CREW_TIMEOUT, or CREW_DEADLOCK if a wait with CREW_FOREVER could never end. That is so if
+ * the task is the caller, follows it, lies beneath it on its thread, or is in turn waiting for it
+ * or for a serial lane that it holds. Only one wait of such a circle fails.
  */
 static inline crew_status crew_future_wait(crew_future *future, crew_duration timeout_ns,
                                            crew_outcome *outcome)

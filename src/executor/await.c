@@ -27,8 +27,6 @@ static bool has_happened(crew_wait *wait)
     const executor_wait *self = (executor_wait *)wait;
     crew_executor *executor = self->executor;
     bool happened;
-    if (self->awaited == CREW_AWAIT_IDLENESS && wait->needs_itself)
-        return true;
     crew_mutex_lock(&executor->mutex);
     if (self->awaited == CREW_AWAIT_TERMINATION) {
         happened = executor->life.state == CREW_TERMINATED;
@@ -128,14 +126,15 @@ static crew_status await_event(crew_executor *executor, crew_awaited awaited,
 {
     static const crew_wait_ops ops = {has_happened, work_towards_event, subscribe_to_executor,
                                       finish_executor_wait, false};
-    executor_wait self = {
-        {&ops, deadline, .helps = deadline == CREW_FOREVER, .awaited_host = &executor->host,
-         .failure = awaited == CREW_AWAIT_IDLENESS ? CREW_MAY_FAIL_LAST : CREW_MUST_NOT_FAIL,
-         .parking = {.cause = CREW_FOR_EXECUTOR, .object = executor}},
-        executor,
-        .awaited = awaited};
-    crew_status status = crew_wait_for(&self.wait);
-    return awaited == CREW_AWAIT_IDLENESS && self.wait.needs_itself ? CREW_DEADLOCK : status;
+    executor_wait self = {{&ops, deadline, .helps = deadline == CREW_FOREVER,
+                           .awaited_host = &executor->host,
+                           .awaits_idleness = awaited == CREW_AWAIT_IDLENESS,
+                           .failure = awaited == CREW_AWAIT_IDLENESS ? CREW_FAILURE_LEAVES_TASKS
+                                                                     : CREW_FAILURE_LEAVES_EXECUTOR,
+                           .parking = {.cause = CREW_FOR_EXECUTOR, .object = executor}},
+                          executor,
+                          .awaited = awaited};
+    return crew_wait_for(&self.wait);
 }
 
 void crew_note_new_continuation(crew_node *node)

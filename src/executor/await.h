@@ -10,8 +10,7 @@ typedef enum crew_awaited {
     CREW_AWAIT_TERMINATION
 } crew_awaited;
 
-/* The calling thread is not inside the executor. Returns CREW_TIMEOUT, or for idleness
- * CREW_DEADLOCK. */
+/* The calling thread is not inside the executor. Returns CREW_TIMEOUT or CREW_DEADLOCK. */
 crew_status crew_await(crew_executor *executor, crew_awaited awaited, crew_duration deadline);
 
 /* Takes a locked continuation that has just been set to follow a future, and unlocks it. Whoever

@@ -90,7 +90,7 @@ typedef struct dropped_task {
 static void tell_dropped_task(void *arg)
 {
     dropped_task *dropped = arg;
-    crew_innermost_scope->cancels_backlog = true;
+    crew_innermost_scope->cancels_backlog = crew_innermost_scope->is_work = true;
     dropped->task->run(dropped->task, dropped->reason);
 }
 

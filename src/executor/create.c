@@ -61,6 +61,7 @@ static const crew_host_ops executor_host_ops = {
     .admits_helper = does_host_admit_helper,
     .has_free_thread = crew_has_free_thread,
     .used_up_at = when_host_is_used_up,
+    .park_for_wake_function = crew_park_for_wake_function,
     .empty = crew_empty_stopped_tree,
     .cancel_oldest = crew_cancel_oldest,
     .retain = retain_host,

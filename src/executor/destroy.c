@@ -26,13 +26,17 @@ static void finish_destroying(crew_executor *executor)
     crew_release(executor);
 }
 
-static void await_and_finish_destroying(crew_executor *executor)
+static crew_status await_and_finish_destroying(crew_executor *executor)
 {
-    crew_await(executor, CREW_AWAIT_STILLNESS, CREW_FOREVER);
+    crew_status status = crew_await(executor, CREW_AWAIT_STILLNESS, CREW_FOREVER);
+    if (status != CREW_OK)
+        return status;
     crew_happens_after(&executor->host);
     crew_stop_tree(executor, CREW_SHUT);
-    crew_await(executor, CREW_AWAIT_TERMINATION, CREW_FOREVER);
-    finish_destroying(executor);
+    status = crew_await(executor, CREW_AWAIT_TERMINATION, CREW_FOREVER);
+    if (status == CREW_OK)
+        finish_destroying(executor);
+    return status;
 }
 
 /* A view is freed at once, and *executor is then NULL. */
@@ -57,8 +61,7 @@ crew_status crew_destroy(crew_executor *executor)
     if (crew_is_inside(&executor->host))
         return CREW_DEADLOCK;
     begin_destroying(executor);
-    await_and_finish_destroying(executor);
-    return CREW_OK;
+    return await_and_finish_destroying(executor);
 }
 
 /* A lane has no thread to join, so the reviews that its own work causes can take it to its end. */

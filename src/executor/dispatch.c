@@ -96,6 +96,7 @@ static void call_capture_hook(void *arg)
 {
     crew_node *node = ((context_capture *)arg)->submission->node;
     const crew_hooks *hooks = &node->host->family->hooks;
+    crew_innermost_scope->is_work = true;
     crew_extras_of(node)->captured = hooks->capture(hooks->context);
     crew_extras_of(node)->is_captured = true;
 }

@@ -11,6 +11,7 @@
 typedef struct executor_stop {
     crew_executor *top;
     crew_executor *to_wake, *to_empty;
+    uint32_t flags;
 } executor_stop;
 
 static unsigned pending_rules_for(uint32_t flags)
@@ -50,13 +51,23 @@ static void enter_stopping_state(crew_executor *executor, uint32_t flags)
     crew_unpark(parked);
 }
 
-/* What can be done for those who wait without calling the program. */
-static void announce_stop(crew_executor *executor, uint32_t flags)
+static void mark_tree(void *arg, crew_stop_hook **hooks)
 {
-    if (flags & CREW_HALTED)
-        crew_mark_stopping(&executor->host);
-    crew_store(&executor->host.awaits_emptying, true, relaxed);
-    crew_announce_condemned(&executor->host);
+    const executor_stop *stop = arg;
+    for (crew_executor *each = stop->top; each; each = crew_next_in_tree(stop->top, each)) {
+        if (stop->flags & CREW_HALTED)
+            crew_mark_stopping(&each->host, hooks);
+        crew_store(&each->host.awaits_emptying, true, relaxed);
+        crew_announce_condemned(&each->host);
+    }
+}
+
+static void wake_tree(void *arg)
+{
+    executor_stop *stop = arg;
+    for (; stop->to_wake; stop->to_wake = crew_next_in_tree(stop->top, stop->to_wake))
+        if (crew_load(&stop->to_wake->host.stopping, relaxed))
+            crew_stop_all_runs(&stop->to_wake->host);
 }
 
 static void end_what_stopping_condemns(crew_executor *executor)
@@ -69,39 +80,34 @@ static void end_what_stopping_condemns(crew_executor *executor)
     crew_review(executor);
 }
 
-/* The part that calls the program, and also the rescue if that ends the thread. A done may wait for
- * a running task of any lane, so wake functions and stop hooks come before the queues. */
-static void take_remaining_stop_steps(void *arg)
+static void empty_tree(void *arg)
 {
     executor_stop *stop = arg;
-    for (; stop->to_wake; stop->to_wake = crew_next_in_tree(stop->top, stop->to_wake))
-        if (crew_load(&stop->to_wake->host.stopping, relaxed))
-            crew_stop_all_runs(&stop->to_wake->host);
     for (; stop->to_empty; stop->to_empty = crew_next_in_tree(stop->top, stop->to_empty))
         end_what_stopping_condemns(stop->to_empty);
-}
-
-static void take_stop_steps(void *stop)
-{
-    crew_os_guard(take_remaining_stop_steps, take_remaining_stop_steps, stop);
 }
 
 /* The last step may let another thread destroy the executor, but each lane keeps its ancestors. */
 void crew_stop_tree(crew_executor *top, uint32_t flags)
 {
+    static const crew_stop_ops ops = {mark_tree, wake_tree, .end = empty_tree};
     crew_fetch_add(&top->references, 4, relaxed); /* one for each walk */
     for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
         enter_stopping_state(each, flags);
-    for (crew_executor *each = top; each; each = crew_next_in_tree(top, each))
-        announce_stop(each, flags);
-    crew_call_to_stop(take_stop_steps, &(executor_stop){top, top, top});
+    crew_call_stop_hooks(&(crew_stop_hook){NULL, &ops, &(executor_stop){top, top, top, flags}});
+}
+
+static void wake_and_empty_tree(void *stop)
+{
+    wake_tree(stop);
+    empty_tree(stop);
 }
 
 void crew_empty_stopped_tree(crew_host *host)
 {
     crew_executor *top = crew_executor_of(host);
     crew_fetch_add(&top->references, 2, relaxed);
-    take_stop_steps(&(executor_stop){top, top, top});
+    crew_call_to_stop(wake_and_empty_tree, &(executor_stop){top, top, top, 0});
 }
 
 static crew_status shut_down(crew_executor *executor, uint32_t flags)

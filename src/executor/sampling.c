@@ -69,9 +69,8 @@ unsigned crew_end_timed_wait(crew_node *node)
 static bool is_in_task_of(const crew_host *lane)
 {
     for (const crew_scope *scope = crew_innermost_scope; scope; scope = scope->outer)
-        for (const crew_host *host = scope->node ? scope->host : NULL; host; host = host->parent)
-            if (host == lane)
-                return true;
+        if (scope->node && crew_is_in_tree(scope->host, lane))
+            return true;
     return false;
 }
 

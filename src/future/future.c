@@ -14,7 +14,7 @@ typedef struct future_wait {
 
 static bool is_future_ready(crew_wait *wait)
 {
-    return wait->needs_itself || crew_node_is_ready(((future_wait *)wait)->node);
+    return crew_node_is_ready(((future_wait *)wait)->node);
 }
 
 static bool need_the_task(crew_wait *wait)
@@ -51,11 +51,10 @@ CREW_OUT_OF_LINE static crew_status await_future(crew_node *node, crew_duration 
     static const crew_wait_ops ops = {is_future_ready, need_the_task, subscribe_to_future,
                                       finish_future_wait, true};
     future_wait self = {{&ops, crew_deadline(timeout), .helps = timeout == CREW_FOREVER,
-                         .failure = CREW_MAY_FAIL,
+                         .failure = CREW_FAILURE_LEAVES_FUTURE,
                          .parking = {.cause = CREW_FOR_FUTURE, .object = node}},
                         .node = node};
-    crew_status status = crew_wait_for(&self.wait);
-    return self.wait.needs_itself ? CREW_DEADLOCK : status;
+    return crew_wait_for(&self.wait);
 }
 
 crew_status crew_future_wait_sized(crew_future *future, crew_duration timeout_ns,

@@ -19,7 +19,7 @@ typedef struct group_wait {
 static bool has_group_been_empty(crew_wait *wait)
 {
     const group_wait *self = (group_wait *)wait;
-    return wait->needs_itself || crew_load(&self->group->size, acquire) == 0 ||
+    return crew_load(&self->group->size, acquire) == 0 ||
            crew_group_has_emptied(self->group, self->emptyings);
 }
 
@@ -79,8 +79,6 @@ static crew_status await_group(crew_group *group, crew_duration timeout, crew_fa
                        .emptyings = crew_load(&group->emptyings, relaxed)};
     crew_cursor_init(&self.cursor, &group->lock, &group->members);
     status = crew_wait_for(&self.wait);
-    if (self.wait.needs_itself)
-        return CREW_DEADLOCK;
     if (status == CREW_OK)
         crew_happens_after(group);
     *outcome = self.outcome;
@@ -91,7 +89,7 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
                                   crew_outcome *outcome, size_t size)
 {
     crew_outcome result;
-    crew_status status = await_group(group, timeout_ns, CREW_MAY_FAIL_LAST, &result);
+    crew_status status = await_group(group, timeout_ns, CREW_FAILURE_LEAVES_TASKS, &result);
     if (status == CREW_OK && outcome)
         crew_copy_sized(outcome, size, &result, sizeof result);
     return status;
@@ -99,56 +97,79 @@ crew_status crew_group_wait_sized(crew_group *group, crew_duration timeout_ns,
 
 crew_status crew_group_outlast(crew_group *group)
 {
-    return await_group(group, CREW_FOREVER, CREW_MUST_NOT_FAIL, &(crew_outcome){0});
+    return await_group(group, CREW_FOREVER, CREW_FAILURE_ABANDONS_TASKS, &(crew_outcome){0});
 }
 
-static void stop_member(void *unused, crew_node *member)
+static void mark_member(void *hooks, crew_node *member)
+{
+    crew_mark_for_cancel(member, hooks);
+}
+
+static void wake_member(void *unused, crew_node *member)
 {
     (void)unused;
-    crew_begin_cancel_locked(member);
+    crew_wake_for_cancel(member);
 }
 
-static void cancel_member(void *unused, crew_node *member)
+static void end_member(void *unused, crew_node *member)
 {
     (void)unused;
     crew_cancel_locked(member);
 }
 
-static void cancel_each_member(void *arg)
+/* From the moment that `cancelled` is set, a member that is about to start ends instead. Returns
+ * whether this is the first cancel. */
+static bool mark_cancelled(crew_group *group)
 {
-    crew_group *group = arg;
-    crew_visit_nodes(&group->lock, &group->members, stop_member, NULL);
-    crew_visit_nodes(&group->lock, &group->members, cancel_member, NULL);
-}
-
-/* A nested group's cancel stays in the scope of the stop hooks, so that they do not recurse. */
-static void cancel_members(void *group)
-{
-    if (crew_innermost_scope && crew_innermost_scope->is_in_stop_call)
-        cancel_each_member(group);
-    else
-        crew_call_to_stop(cancel_each_member, group);
-}
-
-static void finish_cancelling(void *group)
-{
-    crew_group_stop_using(group);
-}
-
-/* From the moment that `cancelled` is set, a member that is about to start ends instead. When every
- * member's done cancels the group, only the first need go through them all. */
-static void cancel_and_stop_using(void *arg)
-{
-    crew_group *group = arg;
     crew_happens_before(&group->cancelled);
     crew_spin_lock(&group->lock);
     bool is_first = !group->has_swept;
     group->has_swept = true;
     crew_store(&group->cancelled, true, seq_cst);
     crew_spin_unlock(&group->lock);
-    if (is_first || !is_called_by_member_of(group))
-        crew_os_guard(cancel_members, finish_cancelling, group);
-    finish_cancelling(group);
+    return is_first;
+}
+
+static void mark_members(void *arg, crew_stop_hook **hooks)
+{
+    crew_group *group = arg;
+    mark_cancelled(group);
+    crew_visit_nodes(&group->lock, &group->members, mark_member, hooks);
+}
+
+static void wake_members(void *arg)
+{
+    crew_group *group = arg;
+    crew_visit_nodes(&group->lock, &group->members, wake_member, NULL);
+}
+
+static void end_members_and_stop_using(void *arg)
+{
+    crew_group *group = arg;
+    crew_visit_nodes(&group->lock, &group->members, end_member, NULL);
+    crew_group_stop_using(group);
+}
+
+static bool is_nesting_needless(void *group)
+{
+    return crew_group_has_only_one_use(group);
+}
+
+static void drop_nesting(void *group)
+{
+    crew_group_stop_using(group);
+}
+
+static const crew_stop_ops group_stop_ops = {mark_members, wake_members, end_members_and_stop_using,
+                                             is_nesting_needless, drop_nesting};
+
+/* When every member's done cancels the group, only the first need go through them all. */
+static void cancel_and_stop_using(void *group)
+{
+    if (mark_cancelled(group) || !is_called_by_member_of(group))
+        crew_call_stop_hooks(&(crew_stop_hook){NULL, &group_stop_ops, group});
+    else
+        crew_group_stop_using(group);
 }
 
 void crew_group_cancel(crew_group *group)
@@ -157,20 +178,6 @@ void crew_group_cancel(crew_group *group)
         return;
     crew_group_start_using(group);
     cancel_and_stop_using(group);
-}
-
-static void finish_nesting(crew_stop_hook *hook, bool is_stopped)
-{
-    crew_group *group = crew_container_of(hook, crew_group, nesting);
-    if (is_stopped)
-        cancel_and_stop_using(group);
-    else
-        crew_group_stop_using(group);
-}
-
-static bool is_nesting_needless(crew_stop_hook *hook)
-{
-    return crew_group_has_only_one_use(crew_container_of(hook, crew_group, nesting));
 }
 
 static const char *import_group_config(const crew_group_config *theirs, size_t size,
@@ -205,7 +212,7 @@ crew_status crew_group_create_with_sized(const crew_group_config *config, size_t
     made->stops_on_failure = ours.stop_on_failure;
     made->deadline = ours.time_limit > 0 ? crew_deadline(ours.time_limit) : CREW_FOREVER;
     made->cancel_and_stop_using = cancel_and_stop_using;
-    made->nesting = (crew_stop_hook){NULL, finish_nesting, is_nesting_needless};
+    made->nesting = (crew_stop_hook){NULL, &group_stop_ops, made};
     made->users = run ? 2 : 1;
     made->outcome.ending = CREW_TASK_SUCCEEDED;
     crew_list_init(&made->members);

@@ -55,32 +55,42 @@ crew_node *crew_invoked_task(const crew_wait *call, size_t index)
     return index < self->submitted ? self->invoked[index].future : NULL;
 }
 
+/* The last go first, so that a thread freed by a cancel finds no other to start. */
 typedef struct tasks_to_cancel {
     const invoked_task *invoked;
-    size_t count;
+    size_t unwoken, unended;
 } tasks_to_cancel;
 
-/* Also the rescue if a callback ends the thread. */
-static void cancel_remaining_tasks(void *arg)
+static crew_node *lock_invoked_task(const tasks_to_cancel *all, size_t index)
 {
-    tasks_to_cancel *left = arg;
-    while (left->count > 0)
-        crew_future_cancel(left->invoked[--left->count].future);
+    crew_node_lock(all->invoked[index].future);
+    return all->invoked[index].future;
 }
 
-static void cancel_every_task(void *left)
+static void mark_invoked_tasks(void *all, crew_stop_hook **hooks)
 {
-    crew_os_guard(cancel_remaining_tasks, cancel_remaining_tasks, left);
+    for (size_t i = ((tasks_to_cancel *)all)->unended; i-- > 0;)
+        crew_mark_for_cancel(lock_invoked_task(all, i), hooks);
 }
 
-/* The last go first, so that a thread freed by a cancel finds no other to start. */
+static void wake_invoked_tasks(void *arg)
+{
+    for (tasks_to_cancel *left = arg; left->unwoken > 0;)
+        crew_wake_for_cancel(lock_invoked_task(left, --left->unwoken));
+}
+
+static void end_invoked_tasks(void *arg)
+{
+    for (tasks_to_cancel *left = arg; left->unended > 0;)
+        crew_future_cancel(left->invoked[--left->unended].future);
+}
+
 static void cancel_invoked_tasks(const invocation *call, size_t count)
 {
-    for (size_t i = count; i-- > 0;) {
-        crew_node_lock(call->invoked[i].future);
-        crew_begin_cancel_locked(call->invoked[i].future);
-    }
-    crew_call_to_stop(cancel_every_task, &(tasks_to_cancel){call->invoked, count});
+    static const crew_stop_ops ops = {mark_invoked_tasks, wake_invoked_tasks,
+                                      .end = end_invoked_tasks};
+    tasks_to_cancel all = {call->invoked, count, count};
+    crew_call_stop_hooks(&(crew_stop_hook){NULL, &ops, &all});
 }
 
 static void let_go_of_invocation(void *arg)

@@ -246,8 +246,7 @@ static void pass_offer_to_stand_in(crew_offer offer)
     if (crew_call_with_stack(crew_scope_family(crew_innermost_scope), take_offer, &offer))
         return;
     crew_drop_offer(offer);
-    crew_word never = 0;
-    crew_os_park(&never, 0, crew_deadline(CREW_RETRY_PAUSE));
+    crew_pause_before_retry();
 }
 
 /* A piece on another executor's thread may wait for a task that only this thread can run. */

@@ -276,7 +276,7 @@ static size_t next_trivial_range(const parallel_loop *loop, size_t noted, crew_d
         crew_pace_is_even(&loop->pace) && left <= UINT32_MAX &&
         (uint64_t)taken * left < (uint64_t)(2 * worth_sharing[CREW_HELP_IS_AWAKE]) * noted;
     return is_short ? crew_max(crew_scale_blocks(noted, 2 * CREW_SHORTEST_RANGE, taken),
-                               loop->blocks / 8)
+                               loop->blocks / 3)
                     : 0;
 }
 

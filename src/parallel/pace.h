@@ -21,6 +21,7 @@
 
 enum {
     CREW_RANGES_PER_THREAD = 32, /* cheap blocks may be followed by dear ones, so none is larger */
+    CREW_RANGES_PER_DOUBLING = 1024, /* of the blocks done, at most, if a set-up goes unnoticed */
     CREW_SET_UPS_PER_RANGE = 16,
     CREW_PROBE_GROWTH = 4,
     CREW_FASTEST_GROWTH = 8,
@@ -85,6 +86,9 @@ static inline crew_duration crew_pace_time(crew_pace *pace, size_t blocks)
     pace->start = now;
     pace->blocks += blocks;
     pace->taken += taken;
+    /* One lucky range must not hide the set-up of all the others for good. */
+    if (blocks == 1 && taken > pace->quickest)
+        pace->quickest += pace->quickest / 8 + 1;
     pace->quickest = crew_min(pace->quickest, taken);
     return taken;
 }
@@ -98,9 +102,10 @@ static inline void crew_pace_plan(crew_pace *pace, size_t blocks, crew_duration 
                             crew_scale_blocks(pace->blocks, shortest, pace->taken));
     crew_duration longest = crew_min(CREW_FASTEST_GROWTH * taken, CREW_LONGEST_RANGE);
     pace->most = crew_min(crew_scale_blocks(blocks, longest, taken), pace->largest);
-    if (pace->taken > CREW_USUAL_RANGE)
-        pace->most =
-            crew_min(pace->most, crew_scale_blocks(pace->blocks, CREW_USUAL_RANGE, pace->taken));
+    if (pace->taken > CREW_USUAL_RANGE) {
+        size_t usual = crew_scale_blocks(pace->blocks, CREW_USUAL_RANGE, pace->taken);
+        pace->most = crew_min(pace->most, crew_max(usual, pace->blocks / CREW_RANGES_PER_DOUBLING));
+    }
 
     crew_duration each = (crew_duration)((uint64_t)taken / blocks);
     crew_duration set_up = crew_max(pace->quickest - CREW_PROBE_GROWTH * each, 0);

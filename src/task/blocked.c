@@ -1,6 +1,7 @@
 #include "task/blocked.h"
 
 #include "os/deadline.h"
+#include "task/deadlocks.h"
 #include "task/end.h"
 #include "task/knots.h"
 #include "task/offers.h"
@@ -16,6 +17,12 @@ static void lock_blocked_threads(void)
     }
 }
 
+/* While no thread has any of these, threads can be stuck only in a plain circle. */
+static unsigned count_wants(const crew_blocked *thread)
+{
+    return 0U + thread->wants_thread + thread->has_alternatives + thread->scope->is_in_stop_call;
+}
+
 crew_duration crew_list_blocked(crew_blocked *self)
 {
     self->looks_again_at = CREW_FOREVER;
@@ -29,10 +36,9 @@ crew_duration crew_list_blocked(crew_blocked *self)
     lock_blocked_threads();
     crew_list_append(&crew_all_blocked.threads, &self->link);
     self->scope->outermost->blocked = self;
-    crew_all_blocked.wanting += self->wants_thread || self->scope->is_in_stop_call;
+    crew_all_blocked.wanting += count_wants(self);
     crew_all_blocked.covering += self->is_in_cover;
-    while (crew_all_blocked.covering > 0 && crew_is_parked(self) &&
-           crew_break_circle_through_cover(self)) {
+    while (crew_is_parked(self) && crew_break_circle(self)) {
     }
     if (crew_all_blocked.wanting > 0 && crew_is_parked(self))
         crew_offer_along_holders(self);
@@ -50,11 +56,11 @@ void crew_unlist_blocked(crew_blocked *self)
     lock_blocked_threads();
     crew_list_remove(&self->link);
     self->scope->outermost->blocked = NULL;
-    crew_all_blocked.wanting -= self->wants_thread || self->scope->is_in_stop_call;
+    crew_all_blocked.wanting -= count_wants(self);
     crew_all_blocked.covering -= self->is_in_cover;
     if (self->may_hide_a_knot && crew_all_blocked.wanting > 0)
         crew_for_each_parked (thread)
-            if (crew_may_have_many_holders(thread))
+            if (crew_may_have_many_holders(thread) && crew_is_in_the_way(self, thread, false))
                 crew_untie_knot_of_another(thread);
     crew_unlock_static(&crew_all_blocked.lock);
 }
@@ -89,7 +95,7 @@ void crew_look_for_knot_in(const crew_host *host)
 {
     lock_blocked_threads();
     crew_for_each_parked (thread)
-        if (crew_all_blocked.wanting > 0 && crew_scope_occupies(thread->scope, host)) {
+        if (crew_all_blocked.wanting > 0 && crew_scope_count_turns(thread->scope, host) > 0) {
             crew_untie_knot_of_another(thread);
             break;
         }

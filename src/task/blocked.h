@@ -15,8 +15,11 @@
  * returns.
  *
  * A task that is run in a knot, on top of one that does not need it, is a *cover*. It is chosen by
- * rank.h so that it will not wait for what lies beneath. If it does, a wait fails rather than hang.
- * One also fails if the knot could be untied only by a cover inside a serial lane.
+ * rank.h so that it will not wait for what lies beneath.
+ *
+ * If nothing unties a knot, one of its waits fails. That is so when running tasks wait for each
+ * other in a circle, perhaps by way of a cover, and when it would take a cover inside a serial
+ * lane.
  */
 #ifndef CREW_TASK_BLOCKED_H
 #define CREW_TASK_BLOCKED_H

@@ -355,14 +355,19 @@ void crew_end(crew_node *node, crew_outcome outcome)
         end_without_run(node, outcome);
 }
 
-void crew_begin_cancel_locked(crew_node *node)
+void crew_mark_for_cancel(crew_node *node, crew_stop_hook **hooks)
 {
     crew_phase phase = crew_node_phase(node);
     if (phase > CREW_PENDING && phase <= CREW_STARTED)
         crew_node_change(node, 0, CREW_NODE_STOP);
-    if (phase == CREW_STARTED)
-        crew_stop_run_quietly(node);
+    crew_stop_hook *taken = phase == CREW_STARTED ? crew_stop_run_quietly(node) : NULL;
     crew_node_unlock_changed(node);
+    crew_chain_stop_hooks(hooks, taken);
+}
+
+void crew_wake_for_cancel(crew_node *node)
+{
+    (crew_node_phase(node) == CREW_STARTED ? crew_stop_run_and_unlock : crew_node_unlock)(node);
 }
 
 bool crew_cancel_locked(crew_node *node)

@@ -2,7 +2,7 @@
 #ifndef CREW_TASK_END_H
 #define CREW_TASK_END_H
 
-#include "task/scope.h"
+#include "task/stop_hook.h"
 
 /* Ends a locked node, and unlocks it. That frees its place, counts it, calls its callbacks, and
  * makes its future and group ready, all of which is completed even if a callback ends the thread.
@@ -27,10 +27,11 @@ crew_node *crew_last_deferred(void);
 /* As crew_future_cancel, for a locked node, which it unlocks. */
 bool crew_cancel_locked(crew_node *node);
 
-/* The part of that which calls no callback: a run is asked to stop, and a task that waits for a
- * time or a thread will not start. Whoever cancels several does this to all of them first, since a
- * callback of one may wait for another to stop. */
-void crew_begin_cancel_locked(crew_node *node);
+/* The first two passes of that, for cancelling several: see stop_hook.h. In the first a run is
+ * asked to stop, and a task that waits for a time or a thread will not start. Each unlocks the
+ * node. */
+void crew_mark_for_cancel(crew_node *node, crew_stop_hook **hooks);
+void crew_wake_for_cancel(crew_node *node);
 
 /* For a listener, on a thread that is inside `run`. Whether it is the last to hear that the run's
  * task has ended, so that the thread will go back there without calling the program. */

@@ -12,86 +12,13 @@ enum { MOST_RELUCTANT_PAUSES = 1000 };
 /* One that has no memory for a watch looks only as it starts over. */
 #define MOST_RELUCTANT_STARTS (MOST_RELUCTANT_PAUSES * RELUCTANT_PAUSE / CREW_RETRY_PAUSE)
 
-/* ---- Watches ---- */
-
-/* A watch that has changed stays in that list until the waiter has looked at it. */
-static void move_watch(crew_watch *watch, crew_link *list)
-{
-    crew_wait *wait = watch->wait;
-    crew_spin_lock(&wait->lock);
-    if (!watch->has_changed)
-        crew_list_move_to_end(list, &watch->link);
-    watch->has_changed |= list == &wait->changed;
-    crew_spin_unlock(&wait->lock);
-}
-
-static crew_word *report_change(crew_listener *listener)
-{
-    crew_watch *watch = crew_container_of(listener, crew_watch, listener);
-    move_watch(watch, &watch->wait->changed);
-    bool is_silent = crew_load(&watch->is_silent, relaxed); /* ordered by the wait's lock */
-    return is_silent ? NULL : crew_waiter_signal(&watch->wait->waiter);
-}
-
-static bool is_watched_by(const crew_wait *wait, const crew_node *node)
-{
-    for (crew_listener *each = node->listeners; each && each->on_change; each = each->next)
-        if (each->on_change == report_change &&
-            crew_container_of(each, crew_watch, listener)->wait == wait)
-            return true;
-    return false;
-}
-
-/* Takes its node locked, and unlocks it. */
-static void remove_watch(crew_watch *watch)
-{
-    crew_node_remove_listener(watch->node, &watch->listener);
-    crew_spin_lock(&watch->wait->lock);
-    crew_list_remove(&watch->link);
-    crew_spin_unlock(&watch->wait->lock);
-    crew_node_unlock(watch->node);
-    crew_close_inputs(&watch->inputs);
-    watch->node = NULL;
-    if (watch == &watch->wait->reserve)
-        watch->wait->starts_over = true;
-    else
-        crew_slab_free(watch, watch->origin);
-}
-
 static bool needs_watch(const crew_wait *wait, const crew_node *node)
 {
     bool may_be_obstacle = crew_wait_is_for_good(wait) && node->host;
     return crew_node_phase(node) < (may_be_obstacle ? CREW_READY : CREW_ENDING) &&
-           (may_be_obstacle || crew_node_previous(node) || crew_is_pending_join(node) ||
-            crew_may_help(node->host) || wait->scope->is_in_stop_call) &&
-           !is_watched_by(wait, node);
+           (may_be_obstacle || crew_is_link(node) || crew_may_help(node->host) ||
+            wait->scope->is_in_stop_call);
 }
-
-/* Takes and returns with the node locked, but allocates without the lock. Returns NULL if there is
- * no memory. */
-static crew_watch *add_watch(crew_wait *wait, crew_node *node)
-{
-    crew_node_pin(node);
-    crew_node_unlock(node);
-    crew_origin origin = 0;
-    crew_watch *watch = crew_slab_allocate(sizeof *watch, &origin);
-    crew_node_lock(node);
-    crew_node_unpin(node);
-    if (!watch && !crew_node_previous(node) && !crew_is_join_of_futures(node) &&
-        !wait->reserve.node)
-        watch = &wait->reserve;
-    if (!watch) {
-        wait->has_missed_a_node = wait->has_ever_missed = true;
-        return NULL;
-    }
-    *watch = (crew_watch){{.on_change = report_change}, wait, node, .origin = origin};
-    crew_list_init(&watch->link);
-    move_watch(watch, &wait->quiet);
-    crew_node_add_listener(node, &watch->listener);
-    return watch;
-}
-
-/* ---- Helping ---- */
 
 bool crew_wait_call_with_stack(crew_wait *wait, const crew_family *family, crew_run_fn *body,
                                void *arg)
@@ -122,10 +49,22 @@ static void attempt_help(void *arg)
         attempt->is_turned_away = !node->host->ops->take_turn(node, attempt->wait);
 }
 
+/* An executor cancels a chain that starts with the task which awaits its end. */
 static void check_for_deadlock(crew_wait *wait, const crew_node *node)
 {
-    wait->needs_itself |= !wait->has_alternatives && crew_scope_holds_up(wait->scope, node);
+    if (wait->failure != CREW_CANNOT_FAIL && !wait->has_alternatives && !wait->awaited_host &&
+        crew_scope_holds_up(wait->scope, node))
+        wait->status = CREW_DEADLOCK;
 }
+
+/* A task that waits for a time or for another task is none, unless it waits for a shutdown. */
+static bool is_obstacle_to(const crew_wait *wait, crew_node *node)
+{
+    return (crew_node_phase(node) >= CREW_QUEUED || crew_is_condemned(node)) &&
+           !(wait->awaited_host && crew_scope_holds_up(wait->scope, node));
+}
+
+static void need_node(crew_wait *wait, crew_node *node, bool is_optional);
 
 /* One input at a time, so that a deep graph needs no recursion. A group may gain members, so at the
  * end of one the watch is held until one joins. */
@@ -134,6 +73,7 @@ static void need_next_input(crew_watch *watch)
     crew_wait *wait = watch->wait;
     if (crew_join_is_any(watch->node)) /* helping a slow input would hold up a quick one's result */
         wait->has_alternatives = wait->is_reluctant = true;
+    bool is_optional = watch->is_optional || crew_join_is_any(watch->node);
     crew_node *input = crew_next_input(watch->node, &watch->inputs);
     crew_group *group = watch->inputs.group;
     bool looks_again = input;
@@ -142,12 +82,13 @@ static void need_next_input(crew_watch *watch)
         crew_spin_lock(&group->lock);
         looks_again |= !crew_cursor_is_at_end(&watch->inputs.members);
         group->has_held_waits = true;
+        wait->sees_every_input &= crew_load(&group->size, relaxed) > 0;
         crew_spin_unlock(&group->lock);
     }
     if (looks_again || group)
-        move_watch(watch, looks_again ? &wait->changed : &wait->held);
+        crew_move_watch(watch, looks_again ? &wait->changed : &wait->held);
     if (input)
-        crew_wait_need(wait, input);
+        need_node(wait, input, is_optional);
 }
 
 static void end_if_condemned(void *node)
@@ -166,7 +107,7 @@ static bool do_the_shutdowns_work(crew_watch *watch)
         return false;
     crew_node_unlock(watch->node);
     bool is_done = crew_wait_call_with_stack(wait, own, end_if_condemned, watch->node);
-    move_watch(watch, is_done ? &wait->changed : &wait->held);
+    crew_move_watch(watch, is_done ? &wait->changed : &wait->held);
     return true;
 }
 
@@ -176,11 +117,9 @@ static void consider_helping(crew_watch *watch)
     crew_wait *wait = watch->wait;
     crew_node *node = watch->node;
     check_for_deadlock(wait, node);
+    crew_check_watched_link(watch);
     if (crew_node_phase(node) == CREW_READY) {
-        wait->has_lost_a_link |=
-            crew_node_ending(node) == CREW_TASK_CANCELLED &&
-            (node->traits.shape == CREW_CONTINUATION || node->traits.shape == CREW_JOIN);
-        remove_watch(watch);
+        crew_remove_watch(watch);
         return;
     }
     if (crew_is_pending_join(node)) {
@@ -190,11 +129,11 @@ static void consider_helping(crew_watch *watch)
     if (do_the_shutdowns_work(watch))
         return;
     if (crew_node_phase(node) != CREW_QUEUED || !crew_may_help(node->host)) {
-        /* One that waits for a time or for another task is none, unless it waits for a shutdown. */
-        bool is_obstacle = crew_node_phase(node) >= CREW_QUEUED || crew_is_condemned(node);
+        bool is_obstacle = is_obstacle_to(wait, node);
+        wait->sees_every_input &= is_obstacle || crew_node_phase(node) >= CREW_STARTED;
         crew_store(&watch->is_silent, is_obstacle && !crew_may_help(node->host), relaxed);
         if (is_obstacle)
-            move_watch(watch, &wait->obstacles);
+            crew_move_watch(watch, &wait->obstacles);
         crew_node_unlock(node);
         return;
     }
@@ -213,7 +152,7 @@ static void consider_helping(crew_watch *watch)
     bool must_pause =
         stands_back || !crew_wait_call_with_stack(wait, family, attempt_help, &attempt);
     bool is_held = must_pause || (attempt.is_turned_away && !crew_wait_hold(wait));
-    move_watch(watch, is_held ? &wait->held : &wait->changed);
+    crew_move_watch(watch, is_held ? &wait->held : &wait->changed);
 }
 
 /* Whether running it here and now is sure to end it, so that it needs no watch. */
@@ -245,14 +184,22 @@ static void help_unwatched(crew_wait *wait, crew_node *node)
     unpin_helped_node(&attempt);
 }
 
-/* It stops at a node that has a watch already, as all before that then have one too. Without memory
- * for a watch, the waiter still runs what it can, and later starts over. */
-void crew_wait_need(crew_wait *wait, crew_node *node)
+/* It stops at a node that has a watch already, as all before that then have one too, unless they
+ * were only optional until now. Without memory for a watch, the waiter still runs what it can, and
+ * later starts over. */
+static void need_node(crew_wait *wait, crew_node *node, bool is_optional)
 {
     while (!can_run_to_its_end(wait, node)) {
         check_for_deadlock(wait, node);
-        bool wants_watch = needs_watch(wait, node);
-        crew_watch *watch = wants_watch ? add_watch(wait, node) : NULL;
+        crew_watch *known = crew_find_watch(wait, node);
+        bool wants_watch = !known && needs_watch(wait, node);
+        crew_watch *watch = wants_watch ? crew_add_watch(wait, node) : NULL;
+        if (known && known->is_optional && !is_optional) {
+            watch = known;
+            crew_rewind_inputs(&watch->inputs);
+        }
+        if (watch)
+            watch->is_optional = is_optional;
         if (wants_watch && !watch && crew_node_phase(node) == CREW_QUEUED &&
             crew_may_help(node->host) &&
             (wait->fresh_starts >= MOST_RELUCTANT_STARTS ||
@@ -260,13 +207,16 @@ void crew_wait_need(crew_wait *wait, crew_node *node)
             help_unwatched(wait, node);
             return;
         }
-        crew_node *previous = watch || wait->has_ever_missed ? crew_node_previous(node) : NULL;
+        bool goes_on = watch ? watch->is_of_a_link : wait->has_ever_missed;
+        crew_node *previous = goes_on ? crew_node_previous(node) : NULL;
         if (wants_watch && !watch && crew_is_join_of_futures(node)) {
             previous = crew_pick_input(node, wait->fresh_starts); /* in case one never ends */
             wait->has_alternatives |= crew_join_is_any(node);
+            is_optional |= crew_join_is_any(node);
         }
-        if (watch && (!previous || crew_is_condemned(node)))
-            move_watch(watch, &wait->changed);
+        wait->sees_every_input &= watch || known;
+        if (watch && !previous)
+            crew_move_watch(watch, &wait->changed);
         if (previous)
             crew_node_lock(previous);
         crew_node_unlock(node);
@@ -275,6 +225,11 @@ void crew_wait_need(crew_wait *wait, crew_node *node)
         node = previous;
     }
     crew_run_here(node);
+}
+
+void crew_wait_need(crew_wait *wait, crew_node *node)
+{
+    need_node(wait, node, false);
 }
 
 bool crew_wait_need_once(crew_wait *wait, crew_node *node)
@@ -287,89 +242,12 @@ bool crew_wait_need_once(crew_wait *wait, crew_node *node)
     return true;
 }
 
-static crew_watch *first_watch(const crew_link *list)
-{
-    return crew_list_is_empty(list) ? NULL : crew_container_of(list->next, crew_watch, link);
-}
-
 bool crew_follow_up_a_change(crew_wait *wait)
 {
-    bool retries =
-        crew_load(&wait->must_retry, relaxed) && crew_swap(&wait->must_retry, 0, relaxed);
-    crew_spin_lock(&wait->lock);
-    if (retries)
-        crew_list_splice(&wait->changed, &wait->held);
-    crew_watch *watch = first_watch(&wait->changed);
-    if (watch) {
-        watch->has_changed = false;
-        crew_list_move_to_end(&wait->quiet, &watch->link);
-    }
-    crew_spin_unlock(&wait->lock);
+    crew_watch *watch = crew_take_changed_watch(wait);
     if (watch) {
         crew_node_lock(watch->node);
         consider_helping(watch);
     }
     return watch;
-}
-
-static crew_watch *newest_watch_of_a_task(const crew_link *list)
-{
-    for (crew_link *link = list->previous; link != list; link = link->previous) {
-        crew_watch *watch = crew_container_of(link, crew_watch, link);
-        if (watch->node->traits.shape != CREW_JOIN)
-            return watch;
-    }
-    return NULL;
-}
-
-/* The oldest are the likeliest to be running. The waiter is listed as blocked, so it keeps all its
- * watches meanwhile. */
-static size_t list_oldest_obstacles(crew_wait *wait, crew_node *nodes[CREW_MOST_OTHER_OBSTACLES])
-{
-    const crew_link *const lists[] = {&wait->obstacles, &wait->held, &wait->changed};
-    size_t count = 0;
-    crew_spin_lock(&wait->lock);
-    for (size_t i = 0; i < sizeof lists / sizeof(crew_link *); i++)
-        for (crew_link *link = lists[i]->next;
-             link != lists[i] && count < CREW_MOST_OTHER_OBSTACLES; link = link->next)
-            nodes[count++] = crew_container_of(link, crew_watch, link)->node;
-    crew_spin_unlock(&wait->lock);
-    return count;
-}
-
-/* The newest is likely to end last, so the waiter of a large group is seldom woken. */
-bool crew_choose_obstacle(crew_wait *wait, crew_blocked *blocked)
-{
-    crew_spin_lock(&wait->lock);
-    bool may_park = crew_list_is_empty(&wait->changed);
-    crew_watch *chosen = newest_watch_of_a_task(
-        crew_list_is_empty(&wait->obstacles) ? &wait->held : &wait->obstacles);
-    if (chosen)
-        crew_store(&chosen->is_silent, false, relaxed);
-    blocked->node = chosen ? chosen->node : NULL;
-    blocked->wait = wait;
-    bool has_others =
-        wait->obstacles.next != wait->obstacles.previous || !crew_list_is_empty(&wait->held);
-    bool needs_all = !wait->has_alternatives && !wait->has_lost_a_link;
-    blocked->list_others = has_others && needs_all ? list_oldest_obstacles : NULL;
-    blocked->obstacle =
-        blocked->host && !(chosen && needs_all) ? CREW_BEHIND_HOST : CREW_BEHIND_NODE;
-    crew_spin_unlock(&wait->lock);
-    return may_park;
-}
-
-void crew_remove_all_watches(crew_wait *wait)
-{
-    for (;;) {
-        crew_spin_lock(&wait->lock);
-        crew_list_splice(&wait->quiet, &wait->changed);
-        crew_list_splice(&wait->quiet, &wait->held);
-        crew_list_splice(&wait->quiet, &wait->obstacles);
-        crew_watch *watch = first_watch(&wait->quiet);
-        crew_spin_unlock(&wait->lock);
-        if (!watch)
-            return;
-        crew_node_lock(watch->node);
-        remove_watch(watch);
-    }
 }

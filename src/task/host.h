@@ -13,6 +13,7 @@
 typedef struct crew_future crew_node;
 typedef struct crew_host crew_host;
 typedef struct crew_wait crew_wait;
+struct crew_run;
 
 /* The events that a host counts. */
 enum {
@@ -66,6 +67,9 @@ typedef struct crew_host_ops {
     /* From when this many threads are all that can run its tasks, or this many places all it has:
      * 0, CREW_FOREVER, or the time at which it will stop expecting another thread. */
     crew_duration (*used_up_at)(crew_host *host, size_t threads, size_t places);
+
+    /* crew_park_for_wake_function, which stop.c lies too low to name. */
+    void (*park_for_wake_function)(struct crew_run *run, uint32_t signal);
 
     /* Ends what a shutdown has condemned in it and its lanes. Hold no lock. */
     void (*empty)(crew_host *host);
@@ -131,6 +135,14 @@ struct crew_host {
 static inline void crew_count_events(crew_host *host, unsigned events)
 {
     host->ops->count(host, events, CREW_TASK_SUCCEEDED);
+}
+
+/* Whether it is `top`, or a lane inside that. It may be NULL. */
+static inline bool crew_is_in_tree(const crew_host *host, const crew_host *top)
+{
+    while (host && host != top)
+        host = host->parent;
+    return host;
 }
 
 /* Whether it, or a lane that it is in, limits the rate at which tasks start. */

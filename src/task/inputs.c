@@ -27,12 +27,18 @@ crew_node *crew_next_input(crew_node *join, crew_inputs *inputs)
     return input;
 }
 
+void crew_rewind_inputs(crew_inputs *inputs)
+{
+    inputs->next_edge = 0;
+    if (inputs->group)
+        crew_cursor_rewind(&inputs->members);
+}
+
 void crew_close_inputs(crew_inputs *inputs)
 {
-    if (!inputs->group)
-        return;
-    crew_cursor_rewind(&inputs->members);
-    crew_group_stop_using(inputs->group);
+    crew_rewind_inputs(inputs);
+    if (inputs->group)
+        crew_group_stop_using(inputs->group);
 }
 
 crew_node *crew_pick_input(const crew_node *join, unsigned turn)

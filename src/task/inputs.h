@@ -16,6 +16,9 @@ typedef struct crew_inputs {
  * or NULL if there is none for now. */
 crew_node *crew_next_input(crew_node *join, crew_inputs *inputs);
 
+/* Has crew_next_input begin again with the first. */
+void crew_rewind_inputs(crew_inputs *inputs);
+
 /* Hold no lock. */
 void crew_close_inputs(crew_inputs *inputs);
 

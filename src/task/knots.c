@@ -1,19 +1,27 @@
 #include "task/knots.h"
 
 #include "os/deadline.h"
+#include "task/deadlocks.h"
 #include "task/offers.h"
 #include "task/rank.h"
+
+/* For when nothing would tell a knot that its way out has closed, or has come to nothing. */
+static void look_again_soon(crew_blocked *thread)
+{
+    crew_duration time = crew_deadline(CREW_RETRY_PAUSE);
+    thread->looks_again_at = crew_min(thread->looks_again_at, time);
+}
 
 /* A thread that has helped holds a place for each nested run, so a few can fill a host. */
 static bool is_used_up_by_parked(crew_host *host, bool wants_room, crew_blocked *searcher)
 {
     size_t threads = 0;
     size_t places = 0;
-    crew_for_each_parked (thread)
-        if (crew_scope_occupies(thread->scope, host)) {
-            threads++;
-            places += thread->scope->depth + 1;
-        }
+    crew_for_each_parked (thread) {
+        unsigned turns = crew_scope_count_turns(thread->scope, host);
+        threads += turns;
+        places += turns > 0 ? thread->scope->depth + 1 : 0;
+    }
     crew_duration time =
         threads > 0 ? host->ops->used_up_at(host, threads, wants_room ? places : 0) : CREW_FOREVER;
     if (crew_has_passed(time))
@@ -36,33 +44,74 @@ static const crew_host *find_bottleneck(const crew_blocked *thread, crew_blocked
     return bottleneck;
 }
 
+/* Adds the threads that could remove its obstacle. Returns false unless all of them are parked.
+ * Many threads wait behind the same host, so it goes through the list only when that changes. */
+static bool add_those_in_the_way(crew_obstacle_search *search, crew_blocked *thread)
+{
+    thread->bottleneck = NULL;
+    if (crew_add_holders(search, thread))
+        return true;
+    crew_blocked *canceller = crew_find_canceller(thread, true);
+    if (canceller) {
+        crew_add_to_search(search, canceller);
+        return true;
+    }
+    thread->bottleneck = find_bottleneck(thread, search->first);
+    if (!thread->bottleneck || thread->bottleneck == search->bottleneck)
+        return thread->bottleneck;
+    search->bottleneck = thread->bottleneck;
+    crew_for_each_parked (other)
+        if (crew_scope_count_turns(other->scope, search->bottleneck) > 0)
+            crew_add_to_search(search, other);
+    /* One that it had counted may have been woken before it could be added. */
+    return find_bottleneck(thread, search->first) == search->bottleneck;
+}
+
+/* For another obstacle of the search's current thread. One that a cover could run becomes the
+ * obstacle that is listed, so that it is tried before any wait fails. */
+static bool add_those_in_the_way_of(void *context, crew_node *node)
+{
+    crew_obstacle_search *search = context;
+    crew_blocked *thread = search->current;
+    crew_blocked as_if = {CREW_BEHIND_NODE, node, .scope = thread->scope};
+    bool is_held = add_those_in_the_way(search, &as_if);
+    if (is_held && as_if.bottleneck && !crew_is_exclusive(as_if.bottleneck) &&
+        thread->obstacle == CREW_BEHIND_NODE) {
+        crew_all_blocked.wanting += !thread->wants_thread;
+        thread->wants_thread = true;
+        thread->node = node;
+        thread->bottleneck = as_if.bottleneck;
+    }
+    return is_held;
+}
+
 /* If it returns true, the search has found every thread that could wake its first, and all are
- * parked. Many threads wait behind the same host, so it goes through the list only when that
- * changes. */
+ * parked. A wait for an executor falls back on a node that it may not need. */
 static bool is_in_knot(crew_obstacle_search *search)
 {
-    const crew_host *latest = NULL;
     crew_for_each_found (thread, *search) {
-        thread->bottleneck = NULL;
-        if (crew_add_holders(search, thread))
-            continue;
-        crew_blocked *canceller = crew_find_canceller(thread, true);
-        if (canceller) {
-            crew_add_to_search(search, canceller);
-            continue;
-        }
-        if (!(thread->bottleneck = find_bottleneck(thread, search->first)))
+        bool is_held = add_those_in_the_way(search, search->current = thread);
+        bool falls_back = !is_held && thread->obstacle == CREW_BEHIND_HOST && thread->node;
+        if (!(falls_back ? add_those_in_the_way_of(search, thread->node) : is_held))
             return false;
-        if (thread->bottleneck == latest)
-            continue;
-        latest = thread->bottleneck;
-        crew_for_each_parked (other)
-            if (crew_scope_occupies(other->scope, latest))
-                crew_add_to_search(search, other);
-        if (find_bottleneck(thread, search->first) != latest)
-            return false; /* one that it had counted was woken before it could be added */
+        if (search->confirms && (falls_back || thread->obstacle == CREW_BEHIND_NODE) &&
+            !crew_confirm_wait(thread, thread->has_alternatives ? add_those_in_the_way_of : NULL,
+                               search))
+            return false;
     }
     return true;
+}
+
+static bool find_knot(crew_obstacle_search *knot, crew_blocked *self, bool confirms)
+{
+    for (bool prefers_nodes = false;; prefers_nodes = true) {
+        *knot = crew_start_search(self, 0);
+        knot->confirms = confirms;
+        knot->prefers_nodes = prefers_nodes;
+        bool is_found = is_in_knot(knot);
+        if (is_found || prefers_nodes || !knot->has_had_choice)
+            return is_found;
+    }
 }
 
 /* Whether a task that ran on top of the thread's own could wait for one of those. If its rank is
@@ -128,35 +177,6 @@ static bool is_at_bottleneck(const crew_blocked *thread, const crew_obstacle_sea
     return crew_is_found(thread, knot) && thread->bottleneck;
 }
 
-/* For a thread in a knot. What it wants is in a serial lane whose task is parked there too. */
-static bool is_shut_out(const crew_blocked *thread)
-{
-    return crew_is_exclusive(thread->bottleneck);
-}
-
-/* How good a choice it is to fail, or 0 if it cannot. The less that is lost, the better. */
-static unsigned fitness_to_fail(const crew_blocked *thread)
-{
-    return thread->may_be_stale ? UINT_MAX : 2 * thread->failure + is_shut_out(thread);
-}
-
-/* Serial lanes that wait for each other are like locks that were taken in opposite orders. */
-static void fail_a_wait_in(const crew_obstacle_search *knot)
-{
-    bool has_serial_lane = false;
-    crew_blocked *victim = knot->first;
-    crew_for_each_found (thread, *knot) {
-        if (thread->has_alternatives || !crew_is_parked(thread))
-            return;
-        has_serial_lane |= is_shut_out(thread);
-        if (fitness_to_fail(thread) > fitness_to_fail(victim))
-            victim = thread;
-    }
-    victim->must_fail = has_serial_lane && fitness_to_fail(victim) > 0;
-    if (victim->must_fail)
-        crew_wake_parked(victim);
-}
-
 /* A whole lane is taken to be just below its waiter. */
 static crew_rank wanted_rank(const crew_blocked *waiter)
 {
@@ -197,7 +217,7 @@ static crew_blocked *find_wanter_of_lowest_rank(const crew_obstacle_search *knot
 static bool may_end_by_itself(const crew_obstacle_search *knot)
 {
     crew_for_each_found (thread, *knot)
-        if (thread->is_timed || (thread->bottleneck && !is_shut_out(thread) &&
+        if (thread->is_timed || (thread->bottleneck && !crew_is_shut_out(thread) &&
                                  !crew_list_candidates(thread, true) && thread->is_turned_away))
             return true;
     return false;
@@ -213,8 +233,8 @@ static bool try_for_each_waiter(const crew_obstacle_search *knot, bool (*way)(cr
 
 /* If tasks wait only for lower ranks, the lowest that is wanted is below all that are under way in
  * the knot. So it waits for none of them, and every stack stays in order of rank. A cover out of
- * order is the last resort. */
-static void cover_by_rank(const crew_obstacle_search *knot)
+ * order is the last resort. Returns false if the knot will stay. */
+static bool cover_by_rank(const crew_obstacle_search *knot)
 {
     crew_rank rank = {0};
     crew_blocked *lowest = find_wanter_of_lowest_rank(knot, &rank);
@@ -222,32 +242,34 @@ static void cover_by_rank(const crew_obstacle_search *knot)
         lowest && (cover_in_order(lowest) || try_for_each_waiter(knot, cover_in_order) ||
                    cover_safely(lowest, &rank, ON_ANY_THREAD));
     if (is_covered || may_end_by_itself(knot))
-        return;
+        return true;
     crew_blocked *helper = lowest ? crew_list_candidates(lowest, true) : NULL;
     if (helper)
         crew_offer_task(lowest, helper, true);
-    else if (!lowest)
-        fail_a_wait_in(knot);
+    return lowest;
 }
 
+static bool find_way_on(const crew_obstacle_search *knot)
+{
+    crew_for_each_found (thread, *knot)
+        if (crew_offer_to_canceller(thread, crew_find_canceller(thread, true))) {
+            look_again_soon(knot->first); /* the canceller may be outside it, and not park again */
+            return true;
+        }
+    return try_for_each_waiter(knot, pass_the_bound) ||
+           try_for_each_waiter(knot, help_what_is_needed) ||
+           try_for_each_waiter(knot, cover_the_unawaitable) || cover_by_rank(knot);
+}
+
+/* A thread that only waits for a knot leaves the failing to the last of those in it to park. */
 void crew_untie_knot(crew_blocked *self)
 {
-    crew_obstacle_search knot = crew_start_search(self, 0);
-    if (!is_in_knot(&knot)) {
-        if (!knot.has_had_choice)
-            return;
-        knot = crew_start_search(self, 0);
-        knot.prefers_nodes = true;
-        if (!is_in_knot(&knot))
-            return;
-    }
-    crew_for_each_found (thread, knot)
-        if (crew_offer_to_canceller(thread, crew_find_canceller(thread, true)))
-            return;
-    if (!try_for_each_waiter(&knot, pass_the_bound) &&
-        !try_for_each_waiter(&knot, help_what_is_needed) &&
-        !try_for_each_waiter(&knot, cover_the_unawaitable))
-        cover_by_rank(&knot);
+    crew_obstacle_search knot;
+    if (!find_knot(&knot, self, false) || find_way_on(&knot) || !knot.closer)
+        return;
+    look_again_soon(self); /* what is done for an alternative may leave this thread as it is */
+    if (find_knot(&knot, self, true) && !find_way_on(&knot) && knot.closer)
+        crew_fail_a_wait_in(&knot);
 }
 
 void crew_untie_knot_of_another(crew_blocked *thread)
@@ -256,40 +278,4 @@ void crew_untie_knot_of_another(crew_blocked *thread)
     crew_untie_knot(thread);
     if (thread->looks_again_at < before)
         crew_wake_parked(thread);
-}
-
-/* ---- Circles ---- */
-
-/* A group's members may be using its waiter's stack, so a wait for a future is the one to fail. */
-static bool is_better_victim(const crew_blocked *thread, const crew_blocked *victim)
-{
-    if (thread->failure == CREW_MUST_NOT_FAIL || !victim)
-        return thread->failure != CREW_MUST_NOT_FAIL;
-    return thread->failure != victim->failure ? thread->failure == CREW_MAY_FAIL
-                                              : thread->is_in_cover;
-}
-
-bool crew_break_circle_through_cover(crew_blocked *self)
-{
-    crew_obstacle_search search = crew_start_search(self, 0);
-    crew_for_each_found (thread, search)
-        crew_add_holders(&search, thread);
-    if (!search.is_circle)
-        return false;
-    bool has_cover = false;
-    crew_blocked *victim = NULL;
-    crew_for_each_found (thread, search) {
-        if (!crew_is_held_up_by(thread, self, CREW_THE_ONE_LISTED))
-            continue;
-        if (thread->has_alternatives)
-            return false;
-        has_cover |= thread->is_in_cover;
-        if (is_better_victim(thread, victim))
-            victim = thread;
-    }
-    if (!has_cover || !victim)
-        return false;
-    victim->must_fail = true;
-    crew_wake_parked(victim);
-    return true;
 }

@@ -5,10 +5,11 @@ crew_blocked_list crew_all_blocked;
 void crew_add_to_search(crew_obstacle_search *search, crew_blocked *thread)
 {
     if (crew_is_found(thread, search)) {
-        search->is_circle |= thread == search->first;
+        if (thread == search->first && !search->closer)
+            search->closer = search->current;
         return;
     }
-    thread->marks[search->level] = (struct crew_mark){search->number, NULL};
+    thread->marks[search->level] = (struct crew_mark){search->number, NULL, search->current};
     if (search->last)
         search->last->marks[search->level].next = thread;
     search->last = thread;
@@ -16,17 +17,30 @@ void crew_add_to_search(crew_obstacle_search *search, crew_blocked *thread)
 
 crew_obstacle_search crew_start_search(crew_blocked *first, unsigned level)
 {
-    crew_obstacle_search search = {level, ++crew_all_blocked.searches, .first = first};
+    crew_obstacle_search search = {level, ++crew_all_blocked.searches, .first = first,
+                                   .current = first};
     crew_add_to_search(&search, first);
     return search;
 }
 
-static bool is_in_the_way(const crew_blocked *other, const crew_blocked *thread)
+/* A wake function also holds up those that its thread is to call next. */
+static bool is_awaited_scope(const crew_scope *scope, const crew_blocked *thread)
 {
-    if (thread->obstacle != CREW_BEHIND_PIECES)
-        return crew_scope_is_inside(other->scope, thread->host);
+    if (!thread->run)
+        return scope->job && thread->needs_job(thread->job, scope->job);
+    const crew_run *run = scope->woken_run;
+    while (run && run != thread->run)
+        run = run->next_to_wake;
+    return run;
+}
+
+bool crew_is_in_the_way(const crew_blocked *other, const crew_blocked *thread, bool for_sure)
+{
+    if (thread->host)
+        return (for_sure && thread->awaits_idleness ? crew_scope_is_work_of : crew_scope_is_inside)(
+            other->scope, thread->host);
     const crew_scope *scope = other->scope;
-    while (scope && !(scope->job && thread->needs_job(thread->job, scope->job)))
+    while (scope && !is_awaited_scope(scope, thread))
         scope = scope->outer;
     return scope;
 }
@@ -71,7 +85,8 @@ bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread)
     bool has_node = thread->obstacle == CREW_BEHIND_NODE;
     if (crew_may_have_many_holders(thread) && !(has_node && search->prefers_nodes))
         crew_for_each_parked (other)
-            if (!(search->stops_at_covers && other->is_in_cover) && is_in_the_way(other, thread)) {
+            if (!(search->stops_at_covers && other->is_in_cover) &&
+                crew_is_in_the_way(other, thread, search->confirms)) {
                 other->may_hide_a_knot = true;
                 crew_add_to_search(search, holder = other);
             }
@@ -85,8 +100,15 @@ void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *th
     size_t count = thread->list_others ? thread->list_others(thread->wait, others) : 0;
     for (size_t i = 0; i < count; i++)
         add_holder_of(search, others[i]);
-    if (thread->obstacle == CREW_BEHIND_NODE && thread->host)
+    if (thread->node && thread->host && !thread->has_alternatives)
         add_holder_of(search, thread->node);
+}
+
+void crew_add_needed_holders(crew_obstacle_search *search, const crew_blocked *thread)
+{
+    crew_add_holders(search, thread);
+    if (thread->needs_all)
+        crew_add_other_holders(search, thread);
 }
 
 void crew_wake_parked(crew_blocked *thread)
@@ -103,9 +125,7 @@ bool crew_is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
     crew_for_each_found (thread, search) {
         if (thread == waiter)
             return true;
-        crew_add_holders(&search, thread);
-        if (which != CREW_THE_ONE_LISTED)
-            crew_add_other_holders(&search, thread);
+        crew_add_needed_holders(&search, thread);
     }
     return false;
 }
@@ -113,7 +133,7 @@ bool crew_is_held_up_by(crew_blocked *helper, const crew_blocked *waiter,
 crew_host *crew_hold_wanted_host(const crew_blocked *thread)
 {
     if (thread->obstacle != CREW_BEHIND_NODE)
-        return thread->obstacle == CREW_BEHIND_PIECES ? NULL : thread->host;
+        return thread->host;
     crew_node_lock(thread->node);
     return crew_node_phase(thread->node) == CREW_QUEUED ? thread->node->host : NULL;
 }

@@ -2,17 +2,37 @@
 #ifndef CREW_TASK_OBSTACLES_H
 #define CREW_TASK_OBSTACLES_H
 
+#include "os/deadline.h"
 #include "task/scope.h"
+
+/* How soon to try again for memory, a thread, an offered task or a way out of a knot. */
+#define CREW_RETRY_PAUSE (10 * CREW_MILLISECOND)
+
+static inline void crew_pause_before_retry(void)
+{
+    crew_word never = 0;
+    crew_os_park(&never, 0, crew_deadline(CREW_RETRY_PAUSE));
+}
 
 typedef enum crew_obstacle {
     CREW_BEHIND_NODE,   /* `node`, which is watched, must end; and `host` too, if that is set */
     CREW_BEHIND_PIECES, /* the parallel pieces of `job` must return */
+    CREW_BEHIND_WAKE,   /* the wake function of `run` must return */
     CREW_BEHIND_HOST,   /* all the tasks of `host` must end */
     CREW_BEHIND_BOUND   /* `host` must have room */
 } crew_obstacle;
 
-/* Whether a wait can return CREW_DEADLOCK to break a circle, the most willing last. */
-typedef enum crew_failure { CREW_MUST_NOT_FAIL, CREW_MAY_FAIL_LAST, CREW_MAY_FAIL } crew_failure;
+/* What failing a wait with CREW_DEADLOCK would cost, from the most to the least. */
+typedef enum crew_failure {
+    CREW_CANNOT_FAIL,
+    CREW_FAILURE_ABANDONS_TASKS, /* which were to end before a destructor returned */
+    CREW_FAILURE_LEAVES_EXECUTOR,
+    CREW_FAILURE_CANCELS_TASK, /* a queued one, which any wait above this line does if it can */
+    CREW_FAILURE_LEAVES_TASKS, /* which may be using the waiter's stack */
+    CREW_FAILURE_LEAVES_FUTURE
+} crew_failure;
+
+typedef bool crew_obstacle_test(void *context, crew_node *node);
 
 /* A search goes through no more, as a wait may need millions of tasks and park for each. */
 enum { CREW_MOST_OTHER_OBSTACLES = 64 };
@@ -36,22 +56,28 @@ typedef struct crew_blocked {
     crew_obstacle obstacle;
     crew_node *node;
     crew_host *host;
+    const crew_run *run;
     const struct crew_job *job;
     bool (*needs_job)(const struct crew_job *whole, const struct crew_job *job);
     crew_word *word;
     uint32_t woken;
-    bool is_reluctant;     /* unless it is in a knot, it takes no offer */
-    bool has_alternatives; /* it may be woken though its obstacle stays */
+    bool is_reluctant; /* unless it is in a knot, it takes no offer */
     bool is_timed;
-    bool may_be_stale; /* it may no longer need its obstacle, and would check rather than fail */
+    bool needs_all; /* of the tasks that it has watched; else some may be optional or stale */
     crew_failure failure;
+    bool has_alternatives; /* it may be woken though `node` stays */
+    bool awaits_idleness;  /* of `host`, which not every callback holds up */
+    /* If set, whether it still needs what it has listed, and its obstacles pass any test that is
+     * given. If it has to look again to tell, it is woken. */
+    bool (*confirm)(crew_wait *wait, crew_obstacle_test *test, void *context);
     /* If set, it finds more tasks that the wait needs, and returns how many. */
     size_t (*list_others)(crew_wait *wait, crew_node *others[CREW_MOST_OTHER_OBSTACLES]);
     crew_wait *wait;
 
     /* To be read after crew_unlist_blocked. */
     crew_offer offer;
-    bool may_pass_bound, must_fail;
+    bool may_pass_bound;
+    crew_failure must_fail; /* how, unless this is CREW_CANNOT_FAIL */
 
     /* Private, and under the list's lock. */
     const crew_scope *scope;
@@ -65,7 +91,7 @@ typedef struct crew_blocked {
     struct crew_blocked *next_candidate;
     struct crew_mark {
         uint64_t search;
-        struct crew_blocked *next;
+        struct crew_blocked *next, *found_from;
     } marks[2];
 } crew_blocked;
 
@@ -74,7 +100,7 @@ typedef struct crew_blocked {
 typedef struct crew_blocked_list {
     crew_static_lock lock;
     crew_link threads;
-    size_t wanting;  /* those behind a queued task, a lane or a bound, or in a shutdown */
+    size_t wanting;  /* reasons to look for a knot: see count_wants in blocked.c */
     size_t covering; /* those that are in a cover */
     uint64_t searches;
 } crew_blocked_list;
@@ -90,7 +116,7 @@ static inline bool crew_is_parked(const crew_blocked *thread)
 
 static inline bool crew_may_have_many_holders(const crew_blocked *thread)
 {
-    return thread->obstacle == CREW_BEHIND_PIECES ||
+    return thread->obstacle == CREW_BEHIND_PIECES || thread->obstacle == CREW_BEHIND_WAKE ||
            (thread->host && thread->obstacle != CREW_BEHIND_BOUND);
 }
 
@@ -112,10 +138,13 @@ typedef struct crew_obstacle_search {
     unsigned level;
     uint64_t number;
     crew_blocked *first, *last;
-    bool is_circle;     /* it has come back to the first */
-    bool prefers_nodes; /* for a wait that has both a host and a node: see crew_add_holders */
+    crew_blocked *current; /* whose obstacles it is following */
+    crew_blocked *closer;  /* one by which it has come back to the first, or NULL */
+    bool prefers_nodes;    /* for a wait that has both a host and a node: see crew_add_holders */
     bool stops_at_covers;
-    bool has_had_choice; /* it has followed the host of such a wait */
+    bool has_had_choice;         /* it has followed the host of such a wait */
+    bool confirms;               /* a wait may fail by it, so it follows only what is sure */
+    const crew_host *bottleneck; /* the latest whose threads it has added */
 } crew_obstacle_search;
 
 #define crew_for_each_found(thread, search)                                                        \
@@ -134,13 +163,18 @@ void crew_add_to_search(crew_obstacle_search *search, crew_blocked *thread);
 /* Adds the threads that are in the middle of its obstacle. Returns false if there are none. */
 bool crew_add_holders(crew_obstacle_search *search, const crew_blocked *thread);
 
-/* Adds those that are in the middle of the other tasks that it needs. */
+/* Adds those that are in the middle of the other tasks that it needs, or did need. */
 void crew_add_other_holders(crew_obstacle_search *search, const crew_blocked *thread);
 
+/* Adds the holders of its obstacle, and the others if it is sure to need those too. */
+void crew_add_needed_holders(crew_obstacle_search *search, const crew_blocked *thread);
+
+/* For a thread that may have many holders. Unless `for_sure`, any callback of a host may be. */
+bool crew_is_in_the_way(const crew_blocked *other, const crew_blocked *thread, bool for_sure);
+
 typedef enum crew_obstacles_to_follow {
-    CREW_THE_ONE_LISTED,
-    CREW_THE_OTHERS_TOO,
-    CREW_ONLY_THE_NEEDED /* the others too, but not into a cover from the task beneath it */
+    CREW_ALL_OBSTACLES,
+    CREW_ONLY_THE_NEEDED /* not into a cover from the task beneath it */
 } crew_obstacles_to_follow;
 
 /* Has it look at its wait again. */

@@ -69,7 +69,7 @@ crew_blocked *crew_list_candidates(crew_blocked *waiter, bool as_cover)
 
 static bool offer_to_one_held_up(crew_blocked *waiter, bool is_in_knot, bool as_cover)
 {
-    crew_obstacles_to_follow which = as_cover ? CREW_THE_OTHERS_TOO : CREW_ONLY_THE_NEEDED;
+    crew_obstacles_to_follow which = as_cover ? CREW_ALL_OBSTACLES : CREW_ONLY_THE_NEEDED;
     crew_blocked *helper = crew_list_candidates(waiter, as_cover);
     while (helper &&
            ((helper->is_reluctant && !is_in_knot) || !crew_is_held_up_by(helper, waiter, which)))
@@ -118,7 +118,7 @@ crew_blocked *crew_find_canceller(const crew_blocked *waiter, bool anyone)
     crew_for_each_parked (thread)
         if (thread->scope->is_in_stop_call && thread->obstacle != CREW_BEHIND_BOUND &&
             crew_scope_family(thread->scope) &&
-            (anyone || crew_is_held_up_by(thread, waiter, CREW_THE_OTHERS_TOO)))
+            (anyone || crew_is_held_up_by(thread, waiter, CREW_ALL_OBSTACLES)))
             return thread;
     return NULL;
 }
@@ -146,8 +146,7 @@ void crew_offer_along_holders(crew_blocked *self)
 {
     crew_obstacle_search search = crew_start_search(self, 0);
     crew_for_each_found (thread, search) {
-        crew_add_holders(&search, thread);
-        crew_add_other_holders(&search, thread);
+        crew_add_needed_holders(&search, thread);
         if (!crew_offer_to_canceller(thread, crew_find_canceller(thread, false)))
             crew_offer_to_one_held_up(thread, false);
     }

@@ -121,11 +121,11 @@ static inline void report_run(crew_run *run)
 {
     crew_node *node = run->scope.node;
     bool died = run->stage != CREW_RETURNED;
-    run->stage = CREW_AFTER_TASK;
     if (run->touched) {
-        run->outcome.ending = CREW_TASK_DIED; /* if a nested group's callback ends the thread */
+        run->stage = CREW_STOPS_LISTENING;
         crew_run_stop_listening(run);
     }
+    run->stage = CREW_AFTER_TASK;
     run->outcome.ending = died ? CREW_TASK_DIED : judge_run(run);
     if (went_wrong(run))
         crew_fetch_add(&node->host->failed_runs, 1, relaxed);

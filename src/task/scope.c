@@ -30,12 +30,13 @@ void crew_scope_enter(crew_scope *scope, crew_role role, crew_host *host, crew_n
     scope->host = host;
     scope->node = node;
     scope->job = NULL;
+    scope->woken_run = NULL;
     scope->stack_base = outer ? outer->stack_base : crew_stack_position();
     scope->depth = outer ? outer->depth + 1 : 0;
     scope->role = (uint8_t)role;
+    scope->is_work = role != CREW_IN_CALLBACK || node;
     scope->cancels_backlog = scope->is_finishing = scope->is_dying = false;
     scope->is_distinct = role != CREW_IN_RUN || !is_in_task_of_host(outer, host);
-    scope->calls_stop_hooks = false;
     scope->is_in_stop_call = outer && outer->is_in_stop_call;
     crew_innermost_scope = scope;
 }
@@ -50,16 +51,24 @@ void *crew_captured(void)
     return node && node->traits.has_capture ? crew_extras_of(node)->captured : NULL;
 }
 
-static bool is_in_tree(const crew_host *host, const crew_host *top)
-{
-    while (host && host != top)
-        host = host->parent;
-    return host;
-}
-
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host)
 {
-    while (scope && !is_in_tree(scope->host, host))
+    while (scope && !crew_is_in_tree(scope->host, host))
+        scope = scope->next_distinct;
+    return scope;
+}
+
+static bool is_work_of(const crew_scope *scope, const crew_host *host)
+{
+    const crew_node *node = scope->node;
+    if (node && node->traits.has_backoff && crew_backoff_of(node)->holds_ancestors)
+        return crew_is_in_tree(scope->host, host);
+    return scope->host == host && (scope->is_work || node);
+}
+
+bool crew_scope_is_work_of(const crew_scope *scope, const crew_host *host)
+{
+    while (scope && !is_work_of(scope, host))
         scope = scope->next_distinct;
     return scope;
 }
@@ -86,9 +95,12 @@ static const crew_scope *find_serving_scope(const crew_scope *scope, const crew_
     return scope;
 }
 
-bool crew_scope_occupies(const crew_scope *scope, const crew_host *host)
+unsigned crew_scope_count_turns(const crew_scope *scope, const crew_host *host)
 {
-    return find_serving_scope(scope, host);
+    unsigned turns = 0;
+    for (; (scope = find_serving_scope(scope, host)); scope = scope->next_distinct)
+        turns++;
+    return turns;
 }
 
 bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsigned cover_depth)
@@ -97,7 +109,7 @@ bool crew_scope_serves_from(const crew_scope *scope, const crew_host *host, unsi
     if (!serving || serving->depth >= cover_depth || !crew_is_exclusive(host))
         return serving;
     for (; scope->depth >= cover_depth; scope = scope->next_distinct)
-        if (scope->role == CREW_SERVING && is_in_tree(scope->host, host))
+        if (scope->role == CREW_SERVING && crew_is_in_tree(scope->host, host))
             return true; /* the cover is itself a task of a lane inside this one */
     return false;
 }
@@ -159,9 +171,16 @@ void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, voi
     call_in_scope(&call);
 }
 
+static void stop_to_the_end(void *arg)
+{
+    outgoing_call *steps = arg;
+    crew_os_guard(steps->body, steps->body, steps->arg);
+}
+
 void crew_call_to_stop(crew_run_fn *body, void *arg)
 {
-    outgoing_call call = {.body = body, .arg = arg};
+    outgoing_call steps = {.body = body, .arg = arg};
+    outgoing_call call = {.body = stop_to_the_end, .arg = &steps};
     crew_scope_enter(&call.scope, CREW_IN_CALLBACK, NULL, NULL);
     call.scope.is_in_stop_call = true;
     call_in_scope(&call);

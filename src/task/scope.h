@@ -23,20 +23,21 @@ typedef struct crew_scope {
     struct crew_blocked *blocked;           /* of the outermost: see blocked.h */
     struct crew_activity *activity;         /* NULL unless that thread is a pool's worker */
     crew_host *host;                        /* may be NULL */
-    crew_node *node;            /* the task that cannot end until the scope does, or NULL */
-    const struct crew_job *job; /* if it is a piece of another thread's parallel job */
-    uintptr_t stack_base;       /* where the first scope on this stack began */
+    crew_node *node;                  /* the task that cannot end until the scope does, or NULL */
+    const struct crew_job *job;       /* if it is a piece of another thread's parallel job */
+    const struct crew_run *woken_run; /* if it is that one's wake function */
+    uintptr_t stack_base;             /* where the first scope on this stack began */
     unsigned depth;
     unsigned cover_depth; /* these three are for crew_cover_depth */
     unsigned turn_depth;
     const crew_node *awaited;
     uint8_t role;
-    bool is_distinct;      /* false for a run that next_distinct passes over */
-    bool calls_stop_hooks; /* see stop_hook.c */
-    bool is_finishing;     /* see crew_is_about_to_return_to; for its own thread only */
-    bool cancels_backlog;  /* see executor/backlog.h; for its own thread only */
-    bool is_in_stop_call;  /* it is under crew_call_to_stop */
-    bool is_dying;         /* see crew_leave_helping_to_stand_ins; for its own thread only */
+    bool is_work;         /* its host is not idle before it ends, even once it has no node */
+    bool is_distinct;     /* false for a run that next_distinct passes over */
+    bool is_finishing;    /* see crew_is_about_to_return_to; for its own thread only */
+    bool cancels_backlog; /* see executor/backlog.h; for its own thread only */
+    bool is_in_stop_call; /* it is under crew_call_to_stop */
+    bool is_dying;        /* see crew_leave_helping_to_stand_ins; for its own thread only */
 } crew_scope;
 
 typedef enum crew_stage {
@@ -44,6 +45,7 @@ typedef enum crew_stage {
     CREW_BEFORE_TASK,
     CREW_IN_TASK,
     CREW_RETURNED,
+    CREW_STOPS_LISTENING, /* which can call the program, so the thread may yet die in the run */
     CREW_AFTER_TASK
 } crew_stage;
 
@@ -68,7 +70,7 @@ typedef struct crew_run {
     _Atomic(struct crew_stop_hook *) stop_hooks;
     unsigned adds_before_pruning;
     struct crew_run *origin;       /* for a piece of a parallel call, its task's own run; or NULL */
-    struct crew_run *next_to_wake; /* for the thread that calls `wake` */
+    struct crew_run *next_to_wake; /* set by the thread that is to call `wake` */
 } crew_run;
 
 extern CREW_THREAD_LOCAL crew_scope *crew_innermost_scope;
@@ -101,6 +103,9 @@ static inline crew_run *crew_current_run(void)
 /* Whether it is in a task or callback of host, or of a host that borrows its threads. */
 bool crew_scope_is_inside(const crew_scope *scope, const crew_host *host);
 
+/* Whether host cannot be idle meanwhile. */
+bool crew_scope_is_work_of(const crew_scope *scope, const crew_host *host);
+
 /* That of the innermost host that it is in, or NULL. */
 const crew_family *crew_scope_family(const crew_scope *scope);
 
@@ -112,8 +117,8 @@ static inline unsigned crew_cover_depth(const crew_scope *scope)
     return crew_max(scope->cover_depth, is_ahead ? scope->turn_depth : 0);
 }
 
-/* Whether it is one of the threads that run host's queue. */
-bool crew_scope_occupies(const crew_scope *scope, const crew_host *host);
+/* How many of the turns at running host's queue it has. A cover can take a second one in a lane. */
+unsigned crew_scope_count_turns(const crew_scope *scope, const crew_host *host);
 
 /* Whether it may also run more of host's tasks, from inside a cover that begins at this depth. A
  * cover is no part of the task beneath it, so it stays out of that one's serial lanes. */
@@ -162,7 +167,7 @@ void crew_call_out(crew_host *host, crew_run_fn *body, crew_run_fn *finally, voi
 
 /* Calls body(arg) for a shutdown or a cancel of several tasks, which must not come to wait for
  * itself by way of a callback. So a submit there passes the bound, and a wait cancels the condemned
- * tasks that it needs. */
+ * tasks that it needs. If a callback ends the thread, body is called again to carry on. */
 void crew_call_to_stop(crew_run_fn *body, void *arg);
 
 #endif

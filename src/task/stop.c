@@ -34,6 +34,7 @@ static void enter_wake_function(void *arg)
 {
     crew_run *run = arg;
     crew_innermost_scope->node = run->scope.node; /* which cannot end until this returns */
+    crew_innermost_scope->woken_run = run;
     crew_happens_after(&run->wake);
     order_after_request(run);
     run->wake(run->wake_arg);
@@ -53,30 +54,51 @@ static void call_wake_function(crew_run *run)
     crew_call_out(run->scope.host, enter_wake_function, leave_wake_function, run);
 }
 
+/* Returns true if the caller must unpark the run's signal. */
+static bool signal_quietly(crew_run *run)
+{
+    crew_happens_before(&run->signal);
+    uint32_t old = crew_fetch_or(&run->signal, CREW_SIGNAL_ASKED, acq_rel);
+    return !(old & (CREW_SIGNAL_HAS_WAKE | CREW_SIGNAL_HAS_PIECES)) &&
+           (crew_fetch_or(&run->signal, CREW_SIGNAL_STOP, release) & CREW_SIGNAL_PARKED);
+}
+
 /* What asking runs to stop leaves to do after unlocking. */
 typedef struct stop_calls {
+    bool is_quiet;
     crew_run *to_wake;
     crew_stop_hook *hooks;
 } stop_calls;
 
 static void ask_to_stop(crew_run *run, stop_calls *calls)
 {
-    if (signal_stop(run)) {
+    if (calls->is_quiet) {
+        if (signal_quietly(run))
+            crew_os_unpark_all(&run->signal);
+    } else if (signal_stop(run)) {
         run->next_to_wake = calls->to_wake;
         calls->to_wake = run;
     }
-    crew_stop_hook *hooks = crew_take_stop_hooks(run);
-    if (calls->hooks) { /* a chain can be long, so it is walked only to join it to another */
-        crew_stop_hook **end = &hooks;
-        while (*end)
-            end = &(*end)->next;
-        *end = calls->hooks;
+    crew_chain_stop_hooks(&calls->hooks, crew_take_stop_hooks(run));
+}
+
+static void ask_with_its_pieces(crew_node *node, stop_calls *calls)
+{
+    crew_run *run = (crew_run *)node->scope;
+    ask_to_stop(run, calls);
+    if (!(crew_load(&run->signal, relaxed) & CREW_SIGNAL_HAS_PIECES))
+        return;
+    crew_spin_lock(&node->host->blocked_runs_lock);
+    crew_for_each_link (link, &node->host->blocked_runs) {
+        crew_run *blocked = crew_container_of(link, crew_run, among_blocked);
+        if (blocked->origin == run)
+            ask_to_stop(blocked, calls);
     }
-    calls->hooks = hooks;
+    crew_spin_unlock(&node->host->blocked_runs_lock);
 }
 
 /* Also the rescue if a wake function ends the thread, since each run waits for its own. */
-static void make_remaining_stop_calls(void *arg)
+static void call_wake_functions(void *arg)
 {
     stop_calls *calls = arg;
     while (calls->to_wake) {
@@ -84,49 +106,44 @@ static void make_remaining_stop_calls(void *arg)
         calls->to_wake = run->next_to_wake;
         call_wake_function(run);
     }
-    crew_stop_hook *hooks = calls->hooks;
-    calls->hooks = NULL;
-    crew_finish_stop_hooks(hooks, true);
+}
+
+static void add_the_runs_hooks(void *calls, crew_stop_hook **hooks)
+{
+    *hooks = ((stop_calls *)calls)->hooks;
+}
+
+static void leave_the_runs_to_end(void *calls)
+{
+    (void)calls;
 }
 
 static void make_stop_calls(stop_calls *calls)
 {
-    if (calls->to_wake || calls->hooks)
-        crew_os_guard(make_remaining_stop_calls, make_remaining_stop_calls, calls);
+    static const crew_stop_ops ops = {add_the_runs_hooks, call_wake_functions,
+                                      .end = leave_the_runs_to_end};
+    if (calls->hooks)
+        crew_call_stop_hooks(&(crew_stop_hook){NULL, &ops, calls});
+    else if (calls->to_wake)
+        crew_os_guard(call_wake_functions, call_wake_functions, calls);
 }
 
 void crew_stop_run_and_unlock(crew_node *node)
 {
-    crew_run *run = (crew_run *)node->scope;
     stop_calls calls = {0};
-    ask_to_stop(run, &calls);
-    if (crew_load(&run->signal, relaxed) & CREW_SIGNAL_HAS_PIECES) {
-        crew_spin_lock(&node->host->blocked_runs_lock);
-        crew_for_each_link (link, &node->host->blocked_runs) {
-            crew_run *blocked = crew_container_of(link, crew_run, among_blocked);
-            if (blocked->origin == run)
-                ask_to_stop(blocked, &calls);
-        }
-        crew_spin_unlock(&node->host->blocked_runs_lock);
-    }
+    ask_with_its_pieces(node, &calls);
     crew_node_unlock(node);
     make_stop_calls(&calls);
 }
 
-void crew_stop_run_quietly(crew_node *node)
+crew_stop_hook *crew_stop_run_quietly(crew_node *node)
 {
-    crew_word *signal = &((crew_run *)node->scope)->signal;
-    uint32_t old = crew_load(signal, relaxed);
-    crew_happens_before(signal);
-    do
-        if (old & (CREW_SIGNAL_HAS_WAKE | CREW_SIGNAL_HAS_PIECES))
-            return;
-    while (!crew_compare_swap(signal, &old, old | CREW_SIGNAL_STOP, acq_rel));
-    if (old & CREW_SIGNAL_PARKED)
-        crew_os_unpark_all(signal);
+    stop_calls calls = {.is_quiet = true};
+    ask_with_its_pieces(node, &calls);
+    return calls.hooks;
 }
 
-void crew_mark_stopping(crew_host *host)
+void crew_mark_stopping(crew_host *host, crew_stop_hook **hooks)
 {
     crew_happens_before(&host->stopping);
     crew_store(&host->stopping, true, relaxed); /* a run that listens takes the lock below */
@@ -137,13 +154,12 @@ void crew_mark_stopping(crew_host *host)
     while (!crew_list_is_empty(&left)) {
         crew_run *run = crew_container_of(left.next, crew_run, among_blocked);
         crew_list_move_to_end(&host->blocked_runs, &run->among_blocked);
-        crew_word *signal = &run->signal;
-        crew_happens_before(signal);
-        bool is_parked = !(crew_load(signal, relaxed) & CREW_SIGNAL_HAS_WAKE) &&
-                         (crew_fetch_or(signal, CREW_SIGNAL_STOP, release) & CREW_SIGNAL_PARKED);
+        crew_word *parked = signal_quietly(run) ? &run->signal : NULL;
+        crew_stop_hook *taken = crew_take_stop_hooks(run);
         crew_spin_unlock(&host->blocked_runs_lock);
-        if (is_parked)
-            crew_os_unpark_all(signal);
+        if (parked)
+            crew_os_unpark_all(parked);
+        crew_chain_stop_hooks(hooks, taken);
         crew_spin_lock(&host->blocked_runs_lock);
     }
     crew_spin_unlock(&host->blocked_runs_lock);
@@ -193,9 +209,10 @@ bool crew_run_is_asked_to_stop(const crew_run *run)
 {
     if (run->origin)
         run = run->origin;
-    bool is_asked =
-        (crew_load(&run->signal, acquire) & CREW_SIGNAL_STOP) || /* pairs with signal_stop */
-        crew_load(&run->scope.host->stopping, relaxed) || is_marked(run) || is_past_limit(run);
+    uint32_t signal = crew_load(&run->signal, acquire); /* pairs with signal_stop */
+    bool is_asked = (signal & (CREW_SIGNAL_STOP | CREW_SIGNAL_ASKED)) ||
+                    crew_load(&run->scope.host->stopping, relaxed) || is_marked(run) ||
+                    is_past_limit(run);
     if (is_asked)
         order_after_request(run);
     return is_asked;
@@ -246,7 +263,7 @@ static void clear_wake_function(crew_run *run)
         run->learned = true;
     for (uint32_t seen; (seen = crew_load(&run->signal, acquire)) & CREW_SIGNAL_WAKING;)
         if (crew_compare_swap(&run->signal, &seen, seen | CREW_SIGNAL_PARKED, relaxed))
-            crew_os_park(&run->signal, seen | CREW_SIGNAL_PARKED, CREW_FOREVER);
+            run->scope.host->ops->park_for_wake_function(run, seen | CREW_SIGNAL_PARKED);
     crew_happens_after(&run->signal);
     run->wake = NULL;
 }
@@ -263,7 +280,11 @@ void crew_run_stop_listening(crew_run *run)
     crew_list_remove(&run->among_blocked);
     crew_spin_unlock(&host->blocked_runs_lock);
     run->may_block = false;
-    crew_finish_stop_hooks(crew_take_stop_hooks(run), crew_run_is_asked_to_stop(run));
+    stop_calls calls = {.hooks = crew_take_stop_hooks(run)};
+    if (crew_run_is_asked_to_stop(run))
+        make_stop_calls(&calls);
+    else
+        crew_drop_stop_hooks(calls.hooks);
 }
 
 void crew_pass_on_stop(crew_run *run, crew_stop_hook *hook)
@@ -271,7 +292,7 @@ void crew_pass_on_stop(crew_run *run, crew_stop_hook *hook)
     crew_run_listen_for_stop(run);
     crew_add_stop_hook(run, hook);
     if (crew_run_is_asked_to_stop(run))
-        crew_finish_stop_hooks(crew_take_stop_hooks(run), true);
+        make_stop_calls(&(stop_calls){.hooks = crew_take_stop_hooks(run)});
 }
 
 void crew_on_cancel(crew_run_fn *wake, void *arg)
@@ -287,8 +308,10 @@ void crew_on_cancel(crew_run_fn *wake, void *arg)
     run->wake_arg = arg;
     crew_happens_before(&run->wake);
     if ((crew_fetch_or(&run->signal, CREW_SIGNAL_HAS_WAKE, release) & CREW_SIGNAL_STOP) &&
-        signal_stop(run))
+        signal_stop(run)) {
+        run->next_to_wake = NULL;
         call_wake_function(run);
+    }
 }
 
 bool crew_cancelled(void)

@@ -11,27 +11,27 @@ enum {
     CREW_SIGNAL_WAKING = 1 << 2,   /* that call is in progress */
     CREW_SIGNAL_WOKEN = 1 << 3,    /* its waiter has been signalled: see waiter.h */
     CREW_SIGNAL_PARKED = 1 << 4,   /* its thread may be parked on the word; harmless if not */
-    CREW_SIGNAL_HAS_PIECES =
-        1 << 5 /* some of its host's blocked runs may have it as their origin */
+    CREW_SIGNAL_HAS_PIECES = 1 << 5, /* some of its host's blocked runs may be its pieces */
+    CREW_SIGNAL_ASKED = 1 << 6 /* it is to stop, but STOP is left for a wake function's turn */
 };
 
 /* Asks the current run of a locked, STARTED node to stop, and unlocks it. */
 void crew_stop_run_and_unlock(crew_node *node);
 
-/* The same, unless that might need a wake function. It leaves the stop hooks, and the lock. */
-void crew_stop_run_quietly(crew_node *node);
+/* The same without calling the program, and so without any wake function. It keeps the lock, and
+ * returns the stop hooks. */
+crew_stop_hook *crew_stop_run_quietly(crew_node *node);
 
-/* The first asks every run of host to stop, now and from now on, and wakes those that only sleep.
- * The second then calls the program: their wake functions and stop hooks. */
-void crew_mark_stopping(crew_host *host);
+/* The first asks every run of host to stop, now and from now on, as crew_stop_run_quietly does. The
+ * second then calls their wake functions. */
+void crew_mark_stopping(crew_host *host, crew_stop_hook **hooks);
 void crew_stop_all_runs(crew_host *host);
 
 /* Whether a request to stop has yet to be passed on to it in full. */
 static inline bool crew_run_awaits_stop(const crew_run *run)
 {
     uint32_t signal = crew_load(&run->signal, relaxed);
-    return (signal & (CREW_SIGNAL_STOP | CREW_SIGNAL_HAS_WAKE)) != CREW_SIGNAL_STOP ||
-           crew_load(&run->stop_hooks, relaxed);
+    return (signal & (CREW_SIGNAL_STOP | CREW_SIGNAL_HAS_WAKE)) != CREW_SIGNAL_STOP;
 }
 
 /* Tells those of host's blocked runs whose workers have been marked: see crew_activity_is_marked.

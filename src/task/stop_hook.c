@@ -10,9 +10,9 @@ void crew_add_stop_hook(crew_run *run, crew_stop_hook *hook)
     if (!hook->next || --run->adds_before_pruning == 0) {
         run->adds_before_pruning = FEWEST_ADDS_PER_PRUNING;
         for (crew_stop_hook **place = &hook->next, *each; (each = *place);) {
-            if (each->is_needless(each)) {
+            if (each->ops->is_needless(each->object)) {
                 *place = each->next;
-                each->finish(each, false);
+                each->ops->drop(each->object);
             } else {
                 place = &each->next;
                 run->adds_before_pruning++;
@@ -22,40 +22,49 @@ void crew_add_stop_hook(crew_run *run, crew_stop_hook *hook)
     crew_swap(&run->stop_hooks, hook, acq_rel);
 }
 
-typedef struct hook_calls {
-    crew_scope scope;
-    crew_stop_hook *left;
-} hook_calls;
-
-/* Also the rescue if a callback ends the thread. */
-static void call_remaining_hooks(void *arg)
+/* A chain can be long, so it is walked only to join it to another. */
+void crew_chain_stop_hooks(crew_stop_hook **hooks, crew_stop_hook *more)
 {
-    hook_calls *calls = arg;
-    for (crew_stop_hook *hook; (hook = calls->left);) {
-        calls->left = hook->next;
-        hook->finish(hook, true);
+    if (*hooks) {
+        crew_stop_hook **end = &more;
+        while (*end)
+            end = &(*end)->next;
+        *end = *hooks;
     }
-    crew_scope_leave(&calls->scope);
+    *hooks = more;
 }
 
-/* Groups may be nested to any depth, so the hooks that a hook sets off join the outer loop. */
-void crew_finish_stop_hooks(crew_stop_hook *hooks, bool is_stopped)
+typedef struct stop_passes {
+    crew_stop_hook *to_wake, *to_end;
+} stop_passes;
+
+static void take_remaining_passes(void *arg)
 {
-    crew_scope *scope = crew_innermost_scope;
-    hook_calls *outer = scope && scope->calls_stop_hooks ? (hook_calls *)scope : NULL;
-    for (crew_stop_hook *next; hooks && (outer || !is_stopped); hooks = next) {
-        next = hooks->next;
-        if (is_stopped) {
-            hooks->next = outer->left;
-            outer->left = hooks;
-        } else {
-            hooks->finish(hooks, false);
-        }
+    stop_passes *left = arg;
+    for (crew_stop_hook *hook; (hook = left->to_wake);) {
+        hook->ops->wake(hook->object);
+        left->to_wake = hook->next;
+        hook->next = left->to_end;
+        left->to_end = hook;
     }
-    if (!hooks)
-        return;
-    hook_calls calls = {.left = hooks};
-    crew_scope_enter(&calls.scope, CREW_IN_CALLBACK, NULL, NULL);
-    calls.scope.calls_stop_hooks = true;
-    crew_os_guard(call_remaining_hooks, call_remaining_hooks, &calls);
+    for (crew_stop_hook *next; left->to_end; left->to_end = next) {
+        next = left->to_end->next; /* its end may free it */
+        left->to_end->ops->end(left->to_end->object);
+    }
+}
+
+/* Groups may be nested to any depth, so the hooks that one finds join the chain behind it. */
+void crew_call_stop_hooks(crew_stop_hook *hooks)
+{
+    for (crew_stop_hook *hook = hooks; hook; hook = hook->next)
+        hook->ops->mark(hook->object, &hook->next);
+    crew_call_to_stop(take_remaining_passes, &(stop_passes){hooks, NULL});
+}
+
+void crew_drop_stop_hooks(crew_stop_hook *hooks)
+{
+    for (crew_stop_hook *next; hooks; hooks = next) {
+        next = hooks->next;
+        hooks->ops->drop(hooks->object);
+    }
 }

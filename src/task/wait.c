@@ -2,8 +2,23 @@
 
 #include "os/deadline.h"
 #include "os/spin.h"
+#include "task/due.h"
 #include "task/end.h"
 #include "task/stack.h"
+
+/* Far longer than it will take to start over. */
+static crew_duration pause_before_starting_over(const crew_wait *wait)
+{
+    return CREW_RETRY_PAUSE * (crew_duration)(1 + wait->watch_count / 1024);
+}
+
+/* Its watches go too, or a join's would not go through its inputs again. */
+static void start_over(crew_wait *wait)
+{
+    crew_remove_all_watches(wait);
+    wait->starts_over = true;
+    wait->has_lost_a_link = wait->has_alternatives = false;
+}
 
 /* What must go on while the thread waits. A callback on the timer thread may be waiting for a
  * timer, so that thread keeps turning its wheels. */
@@ -13,6 +28,8 @@ static void do_chores(crew_wait *wait)
     wait->retry_at = crew_min(wait->retry_at, next_chore);
     if (wait->has_missed_a_node)
         crew_wait_retry_after(wait, CREW_RETRY_PAUSE);
+    if (wait->has_lost_a_link) /* until it starts over, nobody can tell which tasks it needs */
+        crew_wait_retry_after(wait, pause_before_starting_over(wait));
     if (crew_own_timers && wait->scope && !crew_stack_is_deep()) {
         crew_duration next = crew_timers_fire_due(crew_own_timers);
         crew_end_deferred();
@@ -36,9 +53,8 @@ crew_status crew_park_blocked(crew_waiter *waiter, crew_parking *parking, crew_d
 static void cancel_obstacle(const crew_blocked *blocked)
 {
     if (blocked->obstacle == CREW_BEHIND_HOST) {
-        crew_word never = 0;
         if (!blocked->host->ops->cancel_oldest(blocked->host, CREW_DEADLOCK))
-            crew_os_park(&never, 0, crew_deadline(CREW_RETRY_PAUSE));
+            crew_pause_before_retry();
         return;
     }
     crew_node_lock(blocked->node);
@@ -48,18 +64,15 @@ static void cancel_obstacle(const crew_blocked *blocked)
         crew_node_unlock(blocked->node);
 }
 
-/* A wait that must not return before its tasks have ended fails one of those instead. */
-static void give_up(crew_wait *wait, const crew_blocked *blocked)
+/* An input that has no watch, such as a promise, would be found again at once. So it pauses. */
+static void check_what_is_needed(crew_wait *wait)
 {
-    if (blocked->may_be_stale) {
-        crew_remove_all_watches(wait);
-        wait->starts_over = true;
-        wait->has_lost_a_link = false;
-    } else if (wait->failure == CREW_MUST_NOT_FAIL) {
-        cancel_obstacle(blocked);
-    } else {
-        wait->needs_itself = true;
-    }
+    crew_waiter_reset(&wait->waiter);
+    if (!wait->has_lost_a_link && !wait->ops->is_over(wait))
+        crew_waiter_park(&wait->waiter, &wait->parking,
+                         crew_deadline(pause_before_starting_over(wait)));
+    start_over(wait);
+    wait->sees_every_input = true;
 }
 
 /* Returns what it has been offered meanwhile. */
@@ -70,17 +83,21 @@ static crew_offer park_waiter(crew_wait *wait)
     bool is_timed = wait->deadline != CREW_FOREVER;
     crew_blocked blocked = {.host = wait->awaited_host,
                             .is_reluctant = wait->is_reluctant || is_timed,
-                            .has_alternatives = wait->has_alternatives || is_timed,
                             .is_timed = is_timed,
-                            .may_be_stale = wait->has_lost_a_link,
+                            .awaits_idleness = wait->awaits_idleness,
                             .failure = wait->failure};
     bool is_for_good = crew_wait_is_for_good(wait);
     if (is_for_good && !crew_choose_obstacle(wait, &blocked))
         return blocked.offer;
     if (is_for_good && (blocked.node || blocked.host)) {
         crew_park_blocked(&wait->waiter, &wait->parking, until, &blocked);
-        if (blocked.must_fail)
-            give_up(wait, &blocked);
+        if (blocked.must_fail == CREW_FAILURE_CANCELS_TASK)
+            cancel_obstacle(&blocked);
+        else if (blocked.must_fail != CREW_CANNOT_FAIL)
+            wait->status = CREW_DEADLOCK;
+        else if (wait->must_check && crew_offer_is_empty(blocked.offer))
+            check_what_is_needed(wait);
+        wait->must_check = false;
     } else {
         crew_waiter_park(&wait->waiter, &wait->parking, until);
     }
@@ -95,12 +112,10 @@ static void block_until_signalled(crew_wait *wait, crew_spin *spin)
     crew_offer offer = park_waiter(wait);
     if (crew_has_passed(wait->retry_at)) {
         wait->retry_at = CREW_FOREVER;
-        if (wait->has_missed_a_node) {
-            crew_remove_all_watches(wait); /* or a join's would not go through its inputs again */
-            wait->starts_over = true;
-            wait->has_missed_a_node = false;
-            wait->fresh_starts++;
-        }
+        if (wait->has_missed_a_node || wait->has_lost_a_link)
+            start_over(wait);
+        wait->fresh_starts += wait->has_missed_a_node;
+        wait->has_missed_a_node = false;
         crew_store(&wait->must_retry, true, relaxed);
     }
     crew_waiter_reset(&wait->waiter);
@@ -125,7 +140,7 @@ static void wait_until_over(void *arg)
     for (;;) {
         if (wait->deadline != 0)
             crew_end_deferred();
-        if (ops->is_over(wait))
+        if (wait->status != CREW_OK || ops->is_over(wait))
             return;
         bool has_time = !crew_has_passed(wait->deadline);
         if (advance_wait(wait, has_time)) {
@@ -191,8 +206,14 @@ typedef struct offer_wait {
 static bool is_offer_spent(crew_wait *wait)
 {
     const offer_wait *self = (offer_wait *)wait;
-    return self->offer.lane ? self->has_taken_turn
-                            : crew_node_phase(self->offer.node) != self->offer.phase;
+    if (self->offer.lane)
+        return self->has_taken_turn;
+    crew_node *node = self->offer.node;
+    crew_node_lock(node);
+    bool is_spent = crew_node_phase(node) != self->offer.phase ||
+                    (self->offer.phase == CREW_STARTED && !crew_is_condemned(node));
+    crew_node_unlock(node);
+    return is_spent;
 }
 
 static void empty_lane(void *lane)
@@ -250,4 +271,16 @@ void crew_take_offer(crew_offer offer)
     if (offer.is_cover)
         scope->cover_depth = scope->depth + 1;
     crew_wait_for(&self.wait);
+}
+
+void crew_park_for_wake_function(crew_run *run, uint32_t signal)
+{
+    crew_blocked blocked = {CREW_BEHIND_WAKE, .run = run, .word = &run->signal,
+                            .woken = CREW_SIGNAL_WOKEN, .is_reluctant = true};
+    if (!(signal & CREW_SIGNAL_WOKEN)) {
+        crew_os_park(&run->signal, signal, crew_list_blocked(&blocked));
+        crew_unlist_blocked(&blocked);
+    }
+    crew_fetch_and(&run->signal, ~(uint32_t)CREW_SIGNAL_WOKEN, relaxed);
+    crew_take_offer(blocked.offer);
 }

@@ -12,7 +12,7 @@
 #include "task/blocked.h"
 #include "task/help.h"
 
-/* Returns CREW_OK once it is over, or CREW_TIMEOUT. */
+/* Returns CREW_OK once it is over, or CREW_TIMEOUT or CREW_DEADLOCK. */
 crew_status crew_wait_for(crew_wait *wait);
 
 /* crew_waiter_park, while it is listed. `blocked` has its obstacle set. It may return CREW_OK with
@@ -25,5 +25,9 @@ void crew_take_offer(crew_offer offer);
 
 /* Lets go of one that is not empty. */
 void crew_drop_offer(crew_offer offer);
+
+/* Parks on the signal of a run that cannot go on until its wake function has returned. That may be
+ * waiting for a task which only this thread can run. */
+void crew_park_for_wake_function(crew_run *run, uint32_t signal);
 
 #endif

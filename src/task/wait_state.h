@@ -1,4 +1,4 @@
-/* The state of one wait, which wait.c, help.c and held.c share. See wait.h. */
+/* The state of one wait, which wait.c, watch.c, help.c and held.c share. See wait.h. */
 #ifndef CREW_TASK_WAIT_STATE_H
 #define CREW_TASK_WAIT_STATE_H
 
@@ -24,6 +24,8 @@ typedef struct crew_watch {
     crew_node *node;
     crew_link link; /* this and the next are under the wait's lock */
     bool has_changed;
+    bool is_optional;      /* the wait has come to it only through a crew_future_any */
+    bool is_of_a_link;     /* the node was waiting for others, which the wait has then needed too */
     atomic_bool is_silent; /* the waiter can do nothing about the node, so no change wakes it */
     unsigned pauses;       /* how often the waiter has left the node to a free thread */
     crew_origin origin;
@@ -35,27 +37,30 @@ struct crew_wait {
     const crew_wait_ops *ops;
     crew_duration deadline;
     bool helps;
-    bool outlasts_tasks;     /* even after its deadline it awaits those that are running */
-    bool heeds_pause;        /* of the executor that its thread serves */
-    crew_failure failure;    /* if it may fail, is_over heeds needs_itself */
+    bool outlasts_tasks; /* even after its deadline it awaits those that are running */
+    bool heeds_pause;    /* of the executor that its thread serves */
+    crew_failure failure;
     bool is_reluctant;       /* it leaves a task to a free thread if there is one */
     crew_parking parking;    /* its cause and object */
     crew_host *awaited_host; /* if it waits for all the tasks of one */
+    bool awaits_idleness;    /* of that one, and not its end */
 
     /* For the ops. */
     crew_waiter waiter;
     const crew_scope *scope;
     bool is_subscribed;
-    bool starts_over;  /* `advance` must name the needed nodes from the first, and clear this */
-    bool needs_itself; /* a needed node cannot end before this wait does */
+    bool starts_over; /* `advance` must name the needed nodes from the first, and clear this */
 
     /* Private. */
     bool has_missed_a_node; /* it had no memory for a watch, since it last started over */
     bool has_ever_missed;
     bool has_alternatives; /* it has met a crew_future_any, so a node may not be needed after all */
     bool has_lost_a_link;  /* to a cancel, so what that followed may not be needed either */
+    bool sees_every_input; /* it has checked, and only its obstacles could end it */
+    bool must_check;       /* it must start over before any wait fails; set while it is listed */
     unsigned fresh_starts; /* after a miss */
-    bool is_listed;        /* among the held waits */
+    size_t watch_count;
+    bool is_listed; /* among the held waits */
     atomic_bool must_retry;
     crew_duration retry_at;
     crew_link among_held_waits;
@@ -64,8 +69,8 @@ struct crew_wait {
     crew_link held;      /* to be looked at when the wait retries */
     crew_link obstacles; /* their nodes are running, or queued where the waiter may not help */
     crew_link quiet;     /* all the others */
-    crew_status status;
-    crew_watch reserve; /* for the head of one chain if memory runs out; free if it has no node */
+    crew_status status;  /* it is over once this is not CREW_OK */
+    crew_watch reserve;  /* for the head of one chain if memory runs out; free if it has no node */
 };
 
 /* Whether others may run what it needs, and it what they need: see blocked.h. After a mere timeout

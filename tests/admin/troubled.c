@@ -50,7 +50,7 @@ static crew_future *both_started, *futures[2];
 static void await_the_other(void *other)
 {
     check(crew_future_wait(both_started, CREW_FOREVER, NULL));
-    check(crew_future_wait(*(crew_future **)other, CREW_FOREVER, NULL));
+    check(crew_future_wait(*(crew_future **)other, CREW_HOUR, NULL));
 }
 
 static crew_executor *create_pool(const char *name, unsigned threads)

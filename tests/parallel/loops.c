@@ -154,6 +154,27 @@ TEST(a_body_with_a_set_up_gets_few_ranges)
     close_pool();
 }
 
+static unsigned free_ranges;
+
+static void set_up_unless_early(void *ranges, size_t begin, size_t end)
+{
+    (void)begin, (void)end;
+    unsigned before = (*(atomic_uint *)ranges)++;
+    expect(before < 50000);
+    advance(before < free_ranges ? 10 * US / free_ranges / free_ranges : 60 * US);
+}
+
+TEST(so_does_one_whose_first_ranges_happen_to_be_spared_it)
+{
+    open_pool(crew_fixed(2));
+    for (free_ranges = 1; free_ranges <= 16; free_ranges *= 4) {
+        atomic_uint ranges = 0;
+        expect_ok(crew_parallel_for(pool, SIZE_MAX, set_up_unless_early, &ranges));
+        expect_range(ranges, 1, free_ranges == 1 ? 200 : 50000);
+    }
+    close_pool();
+}
+
 TEST(a_loop_keeps_to_its_own_width_when_the_pool_has_grown)
 {
     crew_config wider = crew_fixed(6);

@@ -116,6 +116,16 @@ static void check_order(int later)
 
 /* ---- Priority ---- */
 
+/* A run that fails takes no time, but it holds a place in its lanes like any other. */
+static bool may_have_been_running(const record *self, crew_duration time)
+{
+    for (unsigned i = 0; i < self->failures; i++)
+        if (self->failed_at[i] <= time + MARGIN && self->failed_at[i] >= time - MARGIN)
+            return true;
+    return self->runs && self->started.time <= time + MARGIN &&
+           self->returned.time >= time - MARGIN;
+}
+
 /* Marks the executors that a lane at its limit may have closed as this job started. A lane around
  * the job itself had room, since the job got in. */
 static void find_closed(int index, bool closed[MAX_EXECUTORS])
@@ -123,8 +133,7 @@ static void find_closed(int index, bool closed[MAX_EXECUTORS])
     crew_duration time = records[index].started.time;
     unsigned active[MAX_EXECUTORS] = {0};
     for (int i = 0; i < job_count; i++)
-        if (records[i].runs && records[i].started.time <= time + MARGIN &&
-            records[i].returned.time >= time - MARGIN)
+        if (may_have_been_running(&records[i], time))
             for (int at = jobs[i].executor; at != NONE; at = executors[at].parent)
                 active[at]++;
     for (int executor = 0; executor < MAX_EXECUTORS; executor++) {

@@ -110,8 +110,11 @@ static void run_job(void *arg)
 
 static int run_flaky_job(void *arg)
 {
-    if (records[(intptr_t)arg].failures++ < running->jobs[(intptr_t)arg].failures)
+    record *self = &records[(intptr_t)arg];
+    if (self->failures < running->jobs[(intptr_t)arg].failures) {
+        self->failed_at[self->failures++] = elapsed();
         return 1;
+    }
     run_job(arg);
     return 0;
 }

@@ -9,7 +9,7 @@
 #include "support/sync.h"
 
 enum { MAX_EXECUTORS = 10, MAX_OUTSIDERS = 3, MAX_SCRIPTS = 24, MAX_STEPS = 6, MAX_JOBS = 2000 };
-enum { MAX_BULK = 8, NONE = -1 };
+enum { MAX_BULK = 8, MAX_FAILURES = 2, NONE = -1 };
 
 /* No turn goes on after a task during which this much time has passed. */
 #define LONGEST_TURN (10 * MS)
@@ -100,6 +100,7 @@ typedef struct record {
     unsigned inside[MAX_EXECUTORS]; /* the threads in each executor around it, as it started */
     latch runs, returns;
     unsigned failures;
+    crew_duration failed_at[MAX_FAILURES];
 
     /* Written by done. */
     crew_ending ending;

@@ -38,7 +38,7 @@ void add_service_features(program *made, uint64_t seed)
         if (each->follows == NONE)
             continue;
         each->follows_through_join = one_in(&random, 2);
-        each->failures = one_in(&random, 4) ? 1 + random_below(&random, 2) : 0;
+        each->failures = one_in(&random, 4) ? 1 + random_below(&random, MAX_FAILURES) : 0;
     }
     for (script *each = made->scripts; each < made->scripts + made->script_count; each++)
         for (int i = 0; i < each->step_count; i++)

@@ -6,7 +6,9 @@ crew_add_tests(rules_tests SOURCES fairness.c VARIANTS submitter task lane neste
 crew_add_tests(rules_tests SOURCES helping.c VARIANTS future group bulk idle destroy)
 crew_add_tests(rules_tests SOURCES round_trips.c
     VARIANTS future continuation all group bulk idle destroy pieces)
-crew_add_tests(rules_tests SOURCES callers.c covers.c exclusion.c knots.c spares.c ways_home.c)
+crew_add_tests(rules_tests SOURCES
+    callers.c covers.c deadlocks.c exclusion.c knots.c nested_cancels.c spares.c tangles.c
+    ways_home.c)
 crew_add_tests(rules_tests SOURCES chains.c VARIANTS future group destroy)
 crew_add_tests(rules_tests SOURCES invoking.c VARIANTS all any each)
 crew_add_tests(rules_tests SOURCES hanging.c

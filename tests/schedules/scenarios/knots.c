@@ -1,6 +1,7 @@
 /* Waits that leave an executor and come back to it. */
 #include "scenarios/jobs.h"
 
+#include <crew/continuation.h>
 #include <crew/lane.h>
 
 static crew_executor *stops[4];
@@ -159,4 +160,49 @@ SCENARIO(spares_against_pause_and_shutdown)
         CHECK_OK(crew_destroy(way_back));
     finish_pool();
     CHECK_OK(crew_destroy(narrow));
+}
+
+/* ---- Running tasks that wait for each other in a circle ---- */
+
+static crew_future *awaited[3];
+static bool is_circle_laid;
+static unsigned failed_waits;
+
+static int circling(job *self)
+{
+    spread_news();
+    AWAIT(is_circle_laid);
+    linger();
+    crew_status status = crew_future_wait(awaited[self->number], CREW_FOREVER, NULL);
+    CHECK(status == CREW_OK || status == CREW_DEADLOCK);
+    failed_waits += status == CREW_DEADLOCK;
+    return 0;
+}
+
+/* One of the waits may be for any of its successor and a way out. */
+SCENARIO(a_circle_of_waits_against_a_way_out)
+{
+    create_pool(steady_config(4));
+    unsigned length = 2 + choose(2);
+    for (unsigned i = 0; i < length; i++) {
+        job *member = new_job(circling, (crew_task){0});
+        member->number = (i + 1) % length;
+        CHECK_OK(submit_with_future(pool, member));
+        awaited[i] = member->future;
+    }
+    AWAIT(count_running_jobs(pool) == length);
+    enum { NONE, FAILS, SUCCEEDS } way_out = choose(3);
+    crew_future *any = NULL;
+    if (way_out != NONE) {
+        const job *other = launch(pool, way_out == FAILS ? failing : lingering,
+                                  (crew_task){.delay = chance(2) * short_time()});
+        CHECK_OK(crew_future_any((crew_future *[]){awaited[0], other->future}, 2, &any));
+        awaited[0] = any;
+    }
+    is_circle_laid = true;
+    spread_news();
+    AWAIT(count_unended_jobs() == 0);
+    CHECK(failed_waits == (way_out != SUCCEEDS));
+    crew_future_release(any);
+    finish_pool();
 }

@@ -194,6 +194,43 @@ SCENARIO(a_failure_against_new_members_and_nested_groups)
     destroy_executors();
 }
 
+static const job *grandchild;
+
+static int nesting_a_grandchild(job *self)
+{
+    (void)self;
+    crew_group *inner;
+    CHECK_OK(crew_group_create_with(&(crew_group_config){.nested = true}, &inner));
+    grandchild = launch(second_pool, sleeping,
+                        (crew_task){.group = inner, .delay = chance(2) * CREW_FOREVER});
+    spread_news();
+    CHECK_OK(crew_group_wait(inner, CREW_FOREVER, NULL));
+    crew_group_release(inner);
+    return 0;
+}
+
+static void await_the_grandchild(job *self)
+{
+    (void)self;
+    CHECK(await_future(grandchild) == CREW_TASK_CANCELLED);
+}
+
+SCENARIO(a_done_awaits_a_grandchild_that_the_cancel_has_yet_to_reach)
+{
+    create_executors();
+    CHECK_OK(crew_group_create(&group));
+    job *waiter = new_job(NULL, (crew_task){.group = group, .delay = CREW_FOREVER});
+    waiter->on_end = await_the_grandchild;
+    CHECK_OK(submit(second_pool, waiter));
+    launch(pool, nesting_a_grandchild, (crew_task){.group = group});
+    AWAIT(grandchild);
+    crew_group_cancel(group);
+    CHECK_OK(crew_group_wait(group, CREW_FOREVER, NULL));
+    check_that_members_have_ended();
+    crew_group_release(group);
+    destroy_executors();
+}
+
 /* ---- Joins ---- */
 
 enum { MOST_INPUTS = 4 };
