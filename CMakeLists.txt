@@ -15,6 +15,8 @@ endif()
 include(cmake/Library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_UNITY_BUILD OFF) # only the library's files are written so that they can be joined
+
     option(BUILD_TESTING "Build the tests, which need cmocka" ON)
     option(CREW_BUILD_MODELS "Build the model checks, which need SPIN and Relacy" OFF)
     option(CREW_BUILD_BENCH "Build the benchmarks, which need the peer libraries" OFF)

@@ -7,7 +7,7 @@ set(CREW_BENCH_CONDA "" CACHE PATH "The conda environment of scripts/bench-peers
 
 add_library(bench_harness STATIC native/harness.cpp native/shapes.cpp)
 target_include_directories(bench_harness PUBLIC native)
-target_compile_options(bench_harness PUBLIC -O3)
+target_compile_options(bench_harness PUBLIC $<$<NOT:$<CONFIG:None>>:-O3>)
 target_link_libraries(bench_harness PUBLIC Threads::Threads)
 
 # The faster the loops' bodies are, the more a pool's overhead shows.

@@ -1,3 +1,10 @@
+# For a copy of the library with parts of src/os/ replaced. A unity build saves a third of the time.
+function(crew_test_copy_options target)
+    crew_library_options(${target})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32
+        INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
 add_subdirectory(support)
 
 add_subdirectory(task)

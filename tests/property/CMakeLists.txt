@@ -1,5 +1,9 @@
 # For a soak, give a larger count: property_tests random_programs_keep_every_promise 100000
-crew_add_tests(property_tests SOURCES programs.c VARIANTS 300)
+set(programs 300)
+if(CMAKE_C_FLAGS MATCHES "sanitize=thread") # where each takes ten times as long
+    set(programs 100)
+endif()
+crew_add_tests(property_tests SOURCES programs.c VARIANTS ${programs})
 
 # In these programs a lane waited behind one that had been refunded a long turn.
 foreach(seed 3694 19702)

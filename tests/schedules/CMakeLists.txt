@@ -10,7 +10,7 @@ endif()
 set(library ${CREW_SOURCES})
 list(FILTER library EXCLUDE REGEX "/src/os/([a-z]+/.*|processor\\.c)$")
 add_library(crew_stepped OBJECT ${library})
-crew_library_options(crew_stepped)
+crew_test_copy_options(crew_stepped)
 target_compile_definitions(crew_stepped PUBLIC CREW_OS_STEPPED
     PRIVATE CREW_CHECKED CREW_SMALL_BLOCK=48 CREW_LARGE_OBJECT=384 CREW_SLAB_SIZE=832
         CREW_SLAB_STRIPES=2 CREW_MOST_CREDIT=3 CREW_TASKS_PER_WINDOW=2 CREW_MOST_TASKS_PER_TURN=5
@@ -20,8 +20,7 @@ target_compile_options(crew_stepped PRIVATE
     -include ${CMAKE_CURRENT_SOURCE_DIR}/machine/atomics.h -Wno-unused-value
     -Wno-pointer-to-int-cast -Wno-int-to-pointer-cast) # the machine keeps every value in 64 bits
 target_include_directories(crew_stepped INTERFACE . .. ${PROJECT_SOURCE_DIR}/src)
-set_target_properties(crew_stepped PROPERTIES
-    C_VISIBILITY_PRESET default INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(crew_stepped PROPERTIES C_VISIBILITY_PRESET default)
 
 file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.c)
 add_library(schedules_subject SHARED ${scenarios})

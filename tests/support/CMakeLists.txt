@@ -1,16 +1,13 @@
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-set(support clock.c faults.c fixture.c kinds.c ledger.c runner.c states.c sync.c threads.c
-    witness.c)
+set(support clock.c faults.c fixture.c kinds.c runner.c states.c sync.c threads.c witness.c)
 
 # The library once more, without the calls of src/os/os.h that this folder wraps: see seam.h. Each
 # is renamed only in the file that defines it, so the other files call the wrapper.
 add_library(crew_wrapped STATIC ${CREW_SOURCES})
-crew_library_options(crew_wrapped)
+crew_test_copy_options(crew_wrapped)
 target_compile_definitions(crew_wrapped PUBLIC CREW_CHECKED INTERFACE BACK_END="${CREW_BACK_END}")
-set_target_properties(crew_wrapped PROPERTIES
-    INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
 
 foreach(source IN LISTS support)
     file(STRINGS ${source} lines REGEX "^WRAP\\(")
@@ -26,12 +23,18 @@ foreach(source IN LISTS os_sources)
     list(TRANSFORM renames REPLACE "^.*crew_os_([a-z_]+)\\(.*" "crew_os_\\1=real_\\1")
     set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS ${renames})
 endforeach()
+# Some tests bring their own copy of one of these, which the linker then leaves in the archive.
+set_source_files_properties(${os_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${support} ${os_sources})
 
 add_library(crew_test_support OBJECT ${support} $<IF:$<BOOL:${WIN32}>,windows.c,posix.c>)
 target_include_directories(crew_test_support PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(crew_test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(crew_test_support PUBLIC crew_wrapped ${CMOCKA_LIBRARY})
+
+# It is an archive, so that only its users have its 12 MB for LeakSanitizer to scan.
+add_library(crew_test_ledger STATIC ledger.c)
+target_link_libraries(crew_test_ledger PRIVATE crew_test_support)
 
 # crew_add_tests(PROGRAM SOURCES file... [VARIANTS name...] [LABELS label...])
 #
@@ -41,7 +44,7 @@ function(crew_add_tests program)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;VARIANTS;LABELS")
     if(NOT TARGET ${program})
         add_executable(${program})
-        target_link_libraries(${program} PRIVATE crew_test_support)
+        target_link_libraries(${program} PRIVATE crew_test_support crew_test_ledger)
     endif()
     target_sources(${program} PRIVATE ${arg_SOURCES})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_SOURCES})
