@@ -1,9 +1,7 @@
 # For a soak, give a larger count: property_tests random_programs_keep_every_promise 100000
-set(programs 300)
-if(CMAKE_C_FLAGS MATCHES "sanitize=thread") # where each takes ten times as long
-    set(programs 100)
-endif()
-crew_add_tests(property_tests SOURCES programs.c VARIANTS ${programs})
+crew_add_tests(property_tests SOURCES programs.c VARIANTS 300)
+set_tests_properties(property/programs/random_programs_keep_every_promise/300
+    PROPERTIES TIMEOUT 240) # it can take a minute under ThreadSanitizer
 
 # In these programs a lane waited behind one that had been refunded a long turn.
 foreach(seed 3694 19702)
