@@ -16,7 +16,8 @@ add_custom_command(OUTPUT pan.c DEPENDS pool.pml
     COMMAND ${SPIN} -a ${CMAKE_CURRENT_SOURCE_DIR}/pool.pml)
 add_executable(pool_model pan.c)
 target_compile_definitions(pool_model PRIVATE SAFETY NOFAIR COLLAPSE)
-target_compile_options(pool_model PRIVATE -O1 -g0 -w)
+# gcc's search for dead stores takes most of a minute on the one huge function.
+target_compile_options(pool_model PRIVATE -O1 -g0 -w $<$<C_COMPILER_ID:GNU>:-fno-dse>)
 set_target_properties(pool_model PROPERTIES C_EXTENSIONS ON EXPORT_COMPILE_COMMANDS OFF)
 
 # The model judges its own end states, hence -E. The search exits with 0 whatever it finds.
