@@ -165,10 +165,10 @@ CREW_API crew_status crew_future_get_schedule_sized(crew_future *future, crew_sc
 /** Blocks until the task has ended and its done has returned. outcome may be NULL.
  *
  * A request to stop does not interrupt the wait. With CREW_FOREVER, a thread of an executor helps:
- * it runs what the task needs from that executor and its lanes. That is the task,
- * those that it follows, those ahead of it in a lane, and those that any of these wait for from
- * another executor. So recursion works on one thread, to any depth. Only where executors would
- * otherwise wait for each other's threads for ever does it run some other waiter's task.
+ * it runs what the task needs from that executor and its lanes. That is the task, those that it
+ * follows, those ahead of it in a lane, and those that any of these wait for from another executor.
+ * So recursion works on one thread, to any depth. Only where executors would otherwise wait for
+ * each other's threads for ever does it run some other waiter's task.
  *
  * Returns CREW_TIMEOUT, or CREW_DEADLOCK if a wait with CREW_FOREVER could never end. That is so if
  * the task is the caller, follows it, lies beneath it on its thread, or is in turn waiting for it

@@ -39,6 +39,12 @@ void take_a_second(void *arg)
     advance(SECOND);
 }
 
+void sleep_for_an_hour(void *unused)
+{
+    (void)unused;
+    expect_status(crew_sleep(CREW_HOUR), CREW_INTERRUPTED);
+}
+
 int run_on_the_spot(void *context, crew_run_fn *run, void *arg)
 {
     (void)context;

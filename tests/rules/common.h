@@ -28,6 +28,9 @@ void run_tiny_tasks(crew_executor *executor);
 void take_long(void *arg);
 void take_a_second(void *arg);
 
+/* A request to stop must cut it short. */
+void sleep_for_an_hour(void *unused);
+
 /* The `execute` of a user-defined executor that has no thread of its own. */
 int run_on_the_spot(void *context, crew_run_fn *run, void *arg);
 

@@ -233,12 +233,6 @@ static bool go_on(void *context, size_t index, const crew_outcome *outcome)
     return true;
 }
 
-static void sleep_for_an_hour(void *unused)
-{
-    (void)unused;
-    crew_sleep(CREW_HOUR);
-}
-
 TEST(a_timeout_that_makes_room_for_the_next_task_is_still_a_timeout)
 {
     if (kind_of_call() != EACH)

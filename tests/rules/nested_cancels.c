@@ -14,24 +14,13 @@ static leaf_state state;
 static bool has_timer_first, shares_a_group;
 static latch waits;
 
-static void wake_up(void *barrier)
-{
-    open_gate(barrier);
-}
-
 static void block_until_woken(void *unused)
 {
     (void)unused;
-    gate woken = {0};
-    crew_on_cancel(wake_up, &woken);
-    wait_at(&woken);
+    latch woken = 0;
+    crew_on_cancel(count_up, &woken);
+    await_count(&woken, 1);
     crew_on_cancel(NULL, NULL);
-}
-
-static void sleep_for_an_hour(void *unused)
-{
-    (void)unused;
-    expect_status(crew_sleep(CREW_HOUR), CREW_INTERRUPTED);
 }
 
 static void await_and_release(crew_group *group)
@@ -119,19 +108,18 @@ TEST(a_done_may_wait_for_a_sibling_or_a_cousin_or_for_their_children)
 
 static gate woken;
 
-static void await_the_wake(void *unused, const crew_outcome *outcome)
+static void start_timer_that_awaits_the_wake(crew_executor *executor, crew_group *group)
 {
-    (void)unused, (void)outcome;
-    wait_at(&woken);
+    start(executor, TASK(.run = do_nothing, .done = wait_in_done, .arg = &woken, .group = group,
+                         .delay = CREW_HOUR));
 }
 
 static void block_beside_a_nested_timer(void *unused)
 {
     (void)unused;
     crew_group *group = SCOPE(.nested = true);
-    start(other,
-          TASK(.run = do_nothing, .done = await_the_wake, .group = group, .delay = CREW_HOUR));
-    crew_on_cancel(wake_up, &woken);
+    start_timer_that_awaits_the_wake(other, group);
+    crew_on_cancel(count_up, &woken.opened);
     wait_at(&woken);
     await_and_release(group);
 }
@@ -143,8 +131,7 @@ TEST(every_wake_function_is_called_before_any_done)
         woken = (gate){0};
         open_pool(crew_single());
         crew_group *group = create_group();
-        start(pool,
-              TASK(.run = do_nothing, .done = await_the_wake, .group = group, .delay = CREW_HOUR));
+        start_timer_that_awaits_the_wake(pool, group);
         crew_task task = {.run = block_beside_a_nested_timer, .group = group};
         crew_future *future = how == BY_TIME_LIMIT ? NULL : start(pool, &task);
         settle();
